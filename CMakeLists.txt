@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.22)
+project(gcevents VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "Typed GC events for EventPipe, LTTng, perf and ETW, from one manifest")
+
+include(CMakeDependentOption)
+include(GNUInstallDirs)
+
+option(GCEVENTS_WITH_EVENTPIPE "Build the EventPipe backend" ON)
+cmake_dependent_option(GCEVENTS_WITH_LTTNG "Build the LTTng backend" ON "CMAKE_SYSTEM_NAME STREQUAL Linux" OFF)
+cmake_dependent_option(GCEVENTS_WITH_USDT "Build USDT probes" ON "CMAKE_SYSTEM_NAME STREQUAL Linux" OFF)
+cmake_dependent_option(GCEVENTS_WITH_ETW "Build the ETW backend" ON WIN32 OFF)
+cmake_dependent_option(GCEVENTS_BUILD_TOOLS "Build the gcevents command" ${PROJECT_IS_TOP_LEVEL} "NOT WIN32" OFF)
+option(GCEVENTS_BUILD_TESTS "Build the tests and benchmarks" OFF)
+option(GCEVENTS_WERROR "Treat compiler warnings as errors" OFF)
+set(GCEVENTS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+
+include(cmake/BuildSettings.cmake)
+find_package(Threads REQUIRED)
+
+add_subdirectory(backends)
+foreach(folder generator generated gc tools)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+if(GCEVENTS_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
