@@ -3,7 +3,7 @@ set_source_files_properties(files.cpp PROPERTIES COMPILE_DEFINITIONS
   "GCEVENTS_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";GCEVENTS_BUILD_DIR=\"${PROJECT_BINARY_DIR}\";GCEVENTS_REAL_MANIFESTS=\"${GCEVENTS_REAL_MANIFESTS}\"")
 
 if(NOT WIN32)
-  target_sources(test_support PRIVATE process.cpp)
+  target_sources(test_support PRIVATE lttng.cpp process.cpp)
 
   find_package(benchmark REQUIRED)
   add_library(bench_support STATIC EXCLUDE_FROM_ALL ratios.cpp)
