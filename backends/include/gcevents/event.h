@@ -41,6 +41,7 @@ struct Event {
   // Each backend's own.
   std::atomic<std::uint64_t> eventpipe_sessions{};
   std::uint32_t eventpipe_id = 0;
+  std::atomic<std::uint64_t> etw_handle{};
 
 #if defined(GCEVENTS_COMPILE_OUT)
   static constexpr Audience Listeners() noexcept { return 0; }

@@ -149,6 +149,7 @@ struct EventInfo {
   std::uint64_t keywords;          // As the manifest lists them.
   std::uint64_t channel_keywords;  // The high bit that ETW adds for the event's channel.
   std::span<const Field> fields;
+  void (*usdt_probe)(const std::uint64_t* values) noexcept = nullptr;  // See usdt.h.
 };
 
 struct ProviderInfo {
@@ -158,6 +159,8 @@ struct ProviderInfo {
   // What a session that names no provider records. With 0 it leaves this provider out.
   std::uint64_t default_keywords;
   std::span<const EventInfo> events;  // By id, then version.
+  // A manifest of this provider alone, for ETW to publish. In pieces, as MSVC limits a literal's length.
+  std::span<const char* const> etw_manifest{};
 };
 
 }  // namespace gcevents
