@@ -18,13 +18,16 @@ static class Parsers
         if (builtIn)
         {
             source.Clr.All += As("clr");
-            // TraceEvent gives each kind of GCDynamicEvent that it knows an id and a name of its own.
-            source.Clr.GCDynamicEvent.All += As("clr");
             new ClrPrivateTraceEventParser(source).All += As("clr-private");
         }
         source.Dynamic.All += As("dynamic");
-        // This runs after the parsers' callbacks.
-        source.AllEvents += As("none") + (_ => visited = false);
+        // This runs after the parsers' callbacks. The kinds of GCDynamicEvent that the CLR parser knows
+        // arrive only here, under ids and names of its own.
+        source.AllEvents += data =>
+        {
+            if (!visited) visit(data, data is UnhandledTraceEvent ? "none" : "clr");
+            visited = false;
+        };
         source.Process();
     }
 }
