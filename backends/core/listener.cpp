@@ -93,6 +93,11 @@ Listener::~Listener() {
   for (const Provider* provider : registry.providers) registry.DisableUnwanted(*provider);
 }
 
+void Listener::BetweenCalls(const std::function<void()>& action) {
+  const Lock lock;
+  action();
+}
+
 void listener::Register(const Provider& provider) {
   const Lock lock;
   Registry& registry = TheRegistry();

@@ -20,6 +20,10 @@ class GCEVENTS_API Listener {
   ~Listener();  // No call is running once this returns.
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
+
+  // Runs `action` while no handler runs, to read what handlers write. Unlike a mutex of one's own, this is
+  // safe across fork. The rules for a handler hold for `action`, and no handler may call this.
+  static void BetweenCalls(const std::function<void()>& action);
 };
 
 }  // namespace gcevents

@@ -14,6 +14,7 @@ namespace gcevents::gc {
 struct HeapState {
   PerHeapKind allocated;  // The sum of all allocation ticks so far; empty before the first of any kind.
   PerGeneration sizes;    // From the latest GCHeapStats.
+  std::optional<Nanoseconds> sizes_time;
   std::optional<std::int64_t> non_gc_size;
 };
 
@@ -31,8 +32,8 @@ class GcModel {
   explicit GcModel(Callback on_gc, Delivery delivery = Delivery::kInStartOrder);
   ~GcModel();
 
-  // Whether Add makes anything of this event.
-  static bool Uses(const EventInfo& event);
+  // Whether pauses, sizes or allocation need this event. Add also reads heap histories and marks.
+  static bool IsEssential(const EventInfo& event);
 
   // Events must come in time order. Those that it has no use for cost a table look-up.
   void Add(const EventView& event);
