@@ -14,7 +14,9 @@ option(GCEVENTS_BUILD_TESTS "Build the tests and benchmarks" OFF)
 option(GCEVENTS_WERROR "Treat compiler warnings as errors" OFF)
 set(GCEVENTS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
+include(cmake/AddEvents.cmake)
 include(cmake/BuildSettings.cmake)
+include(cmake/Embed.cmake)
 find_package(Threads REQUIRED)
 
 add_subdirectory(backends)

@@ -19,3 +19,10 @@
 #else
 #define GCEVENTS_NOINLINE __attribute__((noinline))
 #endif
+
+// The test in a fire function is inlined at every optimization level.
+#if defined(_MSC_VER)
+#define GCEVENTS_INLINE __forceinline
+#else
+#define GCEVENTS_INLINE __attribute__((always_inline)) inline
+#endif

@@ -1,0 +1,148 @@
+// Converts text on the firing thread, where nothing may allocate or throw and UTF-16 may be unaligned.
+#include <gcevents/text.h>
+
+#include <algorithm>
+#include <cstring>
+#include <string>
+
+namespace gcevents {
+namespace {
+
+constexpr char32_t kReplacement = 0xFFFD;
+// Three bytes of UTF-8 can make one unit of UTF-16, so longer text fits no payload in either form.
+constexpr std::size_t kMaxUnits = kMaxPayloadBytes * 3 / 2;
+
+template <class From, class To, bool kWrites>
+class Converter {
+ public:
+  Converter(const void* text, std::size_t units, std::byte* out)
+      : in_(static_cast<const std::byte*>(text)), end_(in_ + units * sizeof(From)), out_(out) {}
+
+  std::size_t Run() {
+    while (CopyPlain<32>()) {
+    }
+    while (in_ != end_) {
+      if (CopyPlain<16>() || CopyPlain<4>()) continue;
+      // Text that is not plain tends to go on that way.
+      for (int i = 0; i < 16 && in_ != end_; ++i) ConvertOne();
+    }
+    return size_;
+  }
+
+ private:
+  static constexpr bool kSameEncoding = std::is_same_v<From, To>;
+
+  // Takes the next units in one go if each stays one unit of the same value. Compilers vectorize this.
+  template <std::size_t kUnits>
+  GCEVENTS_INLINE bool CopyPlain() {
+    if (Left() < kUnits) return false;
+    std::array<From, kUnits> from;
+    std::memcpy(from.data(), in_, sizeof from);
+    From special = 0;
+    for (const From unit : from) {
+      special |= kSameEncoding ? From(unit == 0) : From((unit | (unit - 1)) & ~0x7F);
+    }
+    if (special != 0) return false;
+    if constexpr (kWrites) {
+      std::array<To, kUnits> to;
+      for (std::size_t i = 0; i < kUnits; ++i) to[i] = static_cast<To>(from[i]);
+      std::memcpy(out_ + size_, to.data(), sizeof to);
+    }
+    in_ += sizeof from;
+    size_ += kUnits * sizeof(To);
+    return true;
+  }
+
+  GCEVENTS_INLINE void ConvertOne() {
+    const char32_t unit = Take();
+    if (unit == 0) {
+      Encode(kReplacement);
+    } else if (kSameEncoding || unit < 0x80) {
+      Put(unit);
+    } else {
+      Encode(sizeof(From) == 1 ? DecodeUtf8(unit) : DecodeUtf16(unit));
+    }
+  }
+
+  GCEVENTS_INLINE char32_t DecodeUtf8(char32_t lead) {
+    if (lead < 0xC2 || lead > 0xF4) return kReplacement;
+    const unsigned trailing = lead < 0xE0 ? 1 : lead < 0xF0 ? 2 : 3;
+    char32_t point = lead & (0x3FU >> trailing);
+    for (unsigned i = 0; i < trailing; ++i) {
+      if (Left() == 0 || (Peek() & 0xC0) != 0x80) return kReplacement;
+      point = point << 6 | (Take() & 0x3F);
+    }
+    const bool is_overlong = (trailing == 2 && point < 0x800) || (trailing == 3 && point < 0x10000);
+    const bool is_surrogate = point >> 11 == 0xD800 >> 11;
+    return is_overlong || is_surrogate || point > 0x10FFFF ? kReplacement : point;
+  }
+
+  GCEVENTS_INLINE char32_t DecodeUtf16(char32_t first) {
+    if (first < 0xD800 || first > 0xDFFF) return first;
+    if (first > 0xDBFF || Left() == 0 || (Peek() & 0xFC00) != 0xDC00) return kReplacement;
+    return 0x10000 + ((first & 0x3FF) << 10 | (Take() & 0x3FF));
+  }
+
+  // `point` is not ASCII.
+  GCEVENTS_INLINE void Encode(char32_t point) {
+    if constexpr (sizeof(To) == 2) {
+      if (point < 0x10000) return Put(point);
+      Put(0xD800 + ((point - 0x10000) >> 10));
+      Put(0xDC00 + (point & 0x3FF));
+    } else {
+      unsigned trailing = point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+      Put((0xFF80U >> trailing) | point >> (6 * trailing));
+      while (trailing-- > 0) Put(0x80 | ((point >> (6 * trailing)) & 0x3F));
+    }
+  }
+
+  std::size_t Left() const { return static_cast<std::size_t>(end_ - in_) / sizeof(From); }
+
+  char32_t Peek() const {
+    From unit;
+    std::memcpy(&unit, in_, sizeof unit);
+    return unit;
+  }
+
+  char32_t Take() {
+    const char32_t unit = Peek();
+    in_ += sizeof(From);
+    return unit;
+  }
+
+  void Put(char32_t value) {
+    const auto unit = static_cast<To>(value);
+    if constexpr (kWrites) std::memcpy(out_ + size_, &unit, sizeof unit);
+    size_ += sizeof unit;
+  }
+
+  const std::byte* in_;
+  const std::byte* end_;
+  std::byte* out_;
+  std::size_t size_ = 0;
+};
+
+template <class From, class To>
+std::size_t Convert(const void* text, std::size_t units, std::byte* out) {
+  if (units > kMaxUnits) return kMaxPayloadBytes + 1;
+  return out != nullptr ? Converter<From, To, true>(text, units, out).Run()
+                        : Converter<From, To, false>(text, units, out).Run();
+}
+
+}  // namespace
+
+template <class To>
+std::size_t Text::ConvertTo(std::byte* out) const noexcept {
+  std::size_t units = units_and_width_ >> 1;
+  if (units_and_width_ & 1) {
+    if (units == kUpToNull) units = std::char_traits<char16_t>::length(static_cast<const char16_t*>(data_));
+    return Convert<char16_t, To>(data_, units, out);
+  }
+  if (units == kUpToNull) units = std::strlen(static_cast<const char*>(data_));
+  return Convert<char8_t, To>(data_, units, out);
+}
+
+std::size_t Text::ToUtf8(std::byte* out) const noexcept { return ConvertTo<char8_t>(out); }
+std::size_t Text::ToUtf16(std::byte* out) const noexcept { return ConvertTo<char16_t>(out); }
+
+}  // namespace gcevents

@@ -1,0 +1,18 @@
+# gcevents_embed(<target> <header> <constant> <folder> <file>...)
+# Lets <target> include <header>, where <constant> is an array of each file's name and text.
+function(gcevents_embed target header constant folder)
+  set(content "#pragma once\n#include <string_view>\n#include <utility>\n")
+  string(APPEND content "#pragma GCC diagnostic push\n#pragma GCC diagnostic ignored \"-Woverlength-strings\"\n")
+  string(APPEND content "inline const std::pair<std::string_view, std::string_view> ${constant}[] = {\n")
+  foreach(name ${ARGN})
+    file(READ ${folder}/${name} text)
+    string(APPEND content "{\"${name}\", R\"embedded(${text})embedded\"},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${name})
+  endforeach()
+  string(APPEND content "};\n#pragma GCC diagnostic pop\n")
+
+  set(root ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+  file(WRITE ${root}/${header}.new "${content}")
+  file(COPY_FILE ${root}/${header}.new ${root}/${header} ONLY_IF_DIFFERENT)
+  target_include_directories(${target} PRIVATE ${root})
+endfunction()
