@@ -50,10 +50,10 @@ std::string Hex(std::uint64_t value) { return fmt::format("{:#x}", value); }
 
 // As in FieldType's enumerators and Encoder's methods.
 std::string_view TypeName(FieldType type) {
-  constexpr std::array kNames = {"Int8",  "UInt8",    "Int16",      "UInt16",      "Int32",        "UInt32",
-                                 "Int64", "UInt64",   "Float",      "Double",      "Boolean",      "Pointer",
-                                 "Guid",  "FileTime", "SystemTime", "Sid",         "Utf8",         "Utf16",
-                                 "Binary", "CountedUtf8", "CountedUtf16", "CountedBinary", "Struct"};
+  constexpr std::array kNames = {
+      "Int8",  "UInt8",  "Int16",   "UInt16",      "Int32",        "UInt32",        "Int64",      "UInt64",
+      "Float", "Double", "Boolean", "Pointer",     "Guid",         "FileTime",      "SystemTime", "Sid",
+      "Utf8",  "Utf16",  "Binary",  "CountedUtf8", "CountedUtf16", "CountedBinary", "Struct"};
   static_assert(kNames.size() == static_cast<std::size_t>(FieldType::kStruct) + 1);
   return kNames[static_cast<std::size_t>(type)];
 }
@@ -72,7 +72,8 @@ struct PlacedField {
     return Holder(extent) != nullptr ? Holder(extent)->variable : fmt::format("{}U", extent.value);
   }
   std::string Shown(Extent extent) const {
-    return Holder(extent) != nullptr ? MarkdownText(Holder(extent)->declared->name) : std::to_string(extent.value);
+    return Holder(extent) != nullptr ? MarkdownText(Holder(extent)->declared->name)
+                                     : std::to_string(extent.value);
   }
 };
 
@@ -85,7 +86,8 @@ Json EncoderSteps(Fields fields, Fields outer, const std::string& owner) {
     std::string value = owner.empty() ? field.variable : owner + "." + field.member;
     if (declared.count) {
       const char* each = owner.empty() ? "item" : "element";
-      step["loop"] = fmt::format("const auto& {} : out.Each({}, {})", each, value, place.Argument(declared.count));
+      step["loop"] =
+          fmt::format("const auto& {} : out.Each({}, {})", each, value, place.Argument(declared.count));
       value = each;
     }
     const std::string_view number = CppType(declared.type);
@@ -115,7 +117,8 @@ void AddFieldTable(const Provider& provider, const std::string& name, Fields fie
   if (fields.empty()) return;
   Json rows = EachIndex(fields.size(), [&](std::size_t i) {
     const manifest::Field& field = *fields[i].declared;
-    std::string row = fmt::format(".name = {}, .type = FieldType::k{}", StringLiteral(field.name), TypeName(field.type));
+    std::string row =
+        fmt::format(".name = {}, .type = FieldType::k{}", StringLiteral(field.name), TypeName(field.type));
     if (field.is_hex) row += ", .is_hex = true";
     if (field.count) row += ", .count = " + ExtentInitializer(field.count);
     if (field.length) row += ", .length = " + ExtentInitializer(field.length);
@@ -131,7 +134,8 @@ void AddFieldTable(const Provider& provider, const std::string& name, Fields fie
 }
 
 // One row of the reference for each field, and for each member of a struct.
-void AddReferenceRows(const Provider& provider, Fields fields, Fields outer, const std::string& prefix, Json& rows) {
+void AddReferenceRows(const Provider& provider, Fields fields, Fields outer, const std::string& prefix,
+                      Json& rows) {
   for (const Field& field : fields) {
     const manifest::Field& declared = *field.declared;
     const PlacedField place{field, fields, outer};
@@ -140,7 +144,8 @@ void AddReferenceRows(const Provider& provider, Fields fields, Fields outer, con
     if (declared.map) type += fmt::format(" as `{}`", provider.enums[*declared.map].name);
     if (declared.length) type += ", length " + place.Shown(declared.length);
     if (declared.count) type += ", count " + place.Shown(declared.count);
-    const std::string parameter = declared.is_extent ? "derived" : fmt::format("`{} {}`", field.type, field.member);
+    const std::string parameter =
+        declared.is_extent ? "derived" : fmt::format("`{} {}`", field.type, field.member);
     rows.push_back({name, type, parameter, MarkdownText(declared.description)});
     AddReferenceRows(provider, field.members, fields, name + ".", rows);
   }
@@ -153,14 +158,15 @@ Json LayoutContext(const Provider& provider, const Layout& layout) {
   AddFieldTable(provider, TableOf(layout), layout.fields, tables);
   Json reference = Json::array();
   AddReferenceRows(provider, layout.fields, {}, "", reference);
-  return {{"writer", "Write" + layout.name},
-          {"parameters", CommaList(layout.fields, [](const Field& f) { return f.type + " " + f.variable; })},
-          {"arguments", CommaList(layout.fields, [](const Field& f) { return f.variable; })},
-          {"facts", CommaList(layout.fields, [](const Field& f) { return "facts." + f.member; })},
-          {"needs", EachParameter(layout.fields, [](const Field& f) { return Json::array({f.member, f.type}); })},
-          {"steps", EncoderSteps(layout.fields, {}, "")},
-          {"tables", std::move(tables)},
-          {"reference", std::move(reference)}};
+  return {
+      {"writer", "Write" + layout.name},
+      {"parameters", CommaList(layout.fields, [](const Field& f) { return f.type + " " + f.variable; })},
+      {"arguments", CommaList(layout.fields, [](const Field& f) { return f.variable; })},
+      {"facts", CommaList(layout.fields, [](const Field& f) { return "facts." + f.member; })},
+      {"needs", EachParameter(layout.fields, [](const Field& f) { return Json::array({f.member, f.type}); })},
+      {"steps", EncoderSteps(layout.fields, {}, "")},
+      {"tables", std::move(tables)},
+      {"reference", std::move(reference)}};
 }
 
 Json EventContext(const Provider& provider, const Event& event) {
@@ -189,14 +195,20 @@ Json EventContext(const Provider& provider, const Event& event) {
 }
 
 Json FamilyContext(const Provider& provider, const Family& family) {
-  const auto fields_of = [&](std::size_t event) { return Fields(provider.layouts[provider.events[event].layout].fields); };
-  const Json newest_facts = EachParameter(fields_of(family.events[0]), [](const Field& f) { return f.member; });
+  const auto fields_of = [&](std::size_t event) {
+    return Fields(provider.layouts[provider.events[event].layout].fields);
+  };
+  const Json newest_facts =
+      EachParameter(fields_of(family.events[0]), [](const Field& f) { return f.member; });
   std::vector<std::string> states;
   states.reserve(family.events.size());
   for (const std::size_t event : family.events) {
-    states.push_back(fmt::format("detail::events[detail::kIndexOf{}]", provider.events[event].declared->symbol));
+    states.push_back(
+        fmt::format("detail::events[detail::kIndexOf{}]", provider.events[event].declared->symbol));
   }
-  return {{"name", family.name}, {"states", fmt::to_string(fmt::join(states, ", "))}, {"versions", Each(family.events, [&](std::size_t event) {
+  return {{"name", family.name},
+          {"states", fmt::to_string(fmt::join(states, ", "))},
+          {"versions", Each(family.events, [&](std::size_t event) {
              Json further_facts = Json::array();  // Those that the newest version does without.
              for (const Field& field : fields_of(event)) {
                const bool is_known = std::count(newest_facts.begin(), newest_facts.end(), field.member) != 0;
@@ -221,10 +233,10 @@ Json EnumContext(const Enum& type) {
 
 Json StructContext(const Struct& type) {
   return {{"name", type.name}, {"members", EachParameter(type.members, [](const Field& field) {
-             return Json{{"type", field.type},
-                         {"name", field.member},
-                         {"comment", CommentLines(field.declared->description)}};
-           })}};
+                                  return Json{{"type", field.type},
+                                              {"name", field.member},
+                                              {"comment", CommentLines(field.declared->description)}};
+                                })}};
 }
 
 Json ProviderContext(const Provider& provider) {
@@ -238,21 +250,24 @@ Json ProviderContext(const Provider& provider) {
       {"comment", CommentLines(declared.description)},
       {"description", MarkdownText(declared.description)},
       {"guid", manifest::ToString(guid)},
-      {"guid_initializer", fmt::format("{{{:#x}, {:#x}, {:#x}, {{{:#x}}}}}", guid.data1, guid.data2, guid.data3,
-                                       fmt::join(guid.data4, ", "))},
+      {"guid_initializer", fmt::format("{{{:#x}, {:#x}, {:#x}, {{{:#x}}}}}", guid.data1, guid.data2,
+                                       guid.data3, fmt::join(guid.data4, ", "))},
       {"default_keywords", Hex(declared.default_keywords)},
-      {"keywords", EachIndex(provider.keywords.size(), [&](std::size_t i) {
-         const manifest::Keyword& keyword = declared.keywords[i];
-         return Json{{"name", provider.keywords[i]},
-                     {"mask", Hex(keyword.mask)},
-                     {"is_default", (keyword.mask & declared.default_keywords) != 0},
-                     {"description", MarkdownText(keyword.description)}};
-       })},
+      {"keywords", EachIndex(provider.keywords.size(),
+                             [&](std::size_t i) {
+                               const manifest::Keyword& keyword = declared.keywords[i];
+                               return Json{{"name", provider.keywords[i]},
+                                           {"mask", Hex(keyword.mask)},
+                                           {"is_default", (keyword.mask & declared.default_keywords) != 0},
+                                           {"description", MarkdownText(keyword.description)}};
+                             })},
       {"enums", Each(provider.enums, EnumContext)},
       {"structs", Each(provider.structs, StructContext)},
-      {"layouts", Each(provider.layouts, [&](const Layout& layout) { return LayoutContext(provider, layout); })},
+      {"layouts",
+       Each(provider.layouts, [&](const Layout& layout) { return LayoutContext(provider, layout); })},
       {"events", Each(provider.events, [&](const Event& event) { return EventContext(provider, event); })},
-      {"families", Each(provider.families, [&](const Family& family) { return FamilyContext(provider, family); })},
+      {"families",
+       Each(provider.families, [&](const Family& family) { return FamilyContext(provider, family); })},
       {"short_names", provider.short_names},
       {"short_latest_names", provider.short_latest_names}};
 }

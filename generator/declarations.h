@@ -29,8 +29,8 @@ class Declarations {
     Entry& entry = entries_[name];
     if (entry.offset) {
       element.Error(attribute,
-                    fmt::format("{} {} is already declared on line {}; change or remove one", kind_, Quoted(name),
-                                element.source().PositionOf(*entry.offset).line),
+                    fmt::format("{} {} is already declared on line {}; change or remove one", kind_,
+                                Quoted(name), element.source().PositionOf(*entry.offset).line),
                     "duplicate-" + Rule());
     } else {
       entry = {std::move(value), element.offset()};
@@ -52,7 +52,8 @@ class Declarations {
     if (nearby != nullptr) {
       for (const auto& [known, entry] : nearby->entries_) names.push_back(known);
     }
-    element.Error(attribute, fmt::format("unknown {} {}; {}", kind_, Quoted(name), Suggest(name, names, remedy)),
+    element.Error(attribute,
+                  fmt::format("unknown {} {}; {}", kind_, Quoted(name), Suggest(name, names, remedy)),
                   "unknown-" + Rule());
     return nullptr;
   }

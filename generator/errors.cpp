@@ -47,7 +47,8 @@ void Errors::ThrowIfAny() {
   throw InvalidManifest(text);
 }
 
-std::string Suggest(std::string_view name, const std::vector<std::string_view>& names, std::string otherwise) {
+std::string Suggest(std::string_view name, const std::vector<std::string_view>& names,
+                    std::string otherwise) {
   if (name.size() > kMaxShownName) return otherwise;
   std::size_t best = std::max<std::size_t>(name.size(), 4) + 1;  // At most half of it may change.
   std::size_t tried = 0;

@@ -40,11 +40,13 @@ constexpr const char* kMacros = R"(
 
 // Whole families of macros, where the name has no lower-case letter.
 constexpr std::string_view kMacroPrefixes[] = {
-    "AF_",    "ATOMIC_", "CLOCK_", "CREATE_", "E_",      "ERROR_", "EVENT_",   "EXCEPTION_", "EXIT_",    "F_",
-    "FILE_",  "GCEVENTS_", "GENERIC_", "IPPROTO_", "LC_", "M_",    "MAP_",     "MAX_",       "MEM_",     "NO_",
-    "O_",     "OPEN_",   "PAGE_",  "PROCESS_", "PROT_",  "PTHREAD_", "REG_",   "S_",         "SEEK_",    "SERVICE_",
-    "SIG_",   "SO_",     "SOCK_",  "STAP_",   "STATUS_", "SYS_",   "THREAD_",  "TIME_",      "WAIT_",    "WM_"};
-constexpr std::string_view kMacroSuffixes[] = {"_BIT", "_ENDIAN", "_MAX", "_MIN", "_OK", "_ORDER", "_VAL", "_WIDTH"};
+    "AF_",   "ATOMIC_",  "CLOCK_",  "CREATE_",   "E_",       "ERROR_",   "EVENT_", "EXCEPTION_",
+    "EXIT_", "F_",       "FILE_",   "GCEVENTS_", "GENERIC_", "IPPROTO_", "LC_",    "M_",
+    "MAP_",  "MAX_",     "MEM_",    "NO_",       "O_",       "OPEN_",    "PAGE_",  "PROCESS_",
+    "PROT_", "PTHREAD_", "REG_",    "S_",        "SEEK_",    "SERVICE_", "SIG_",   "SO_",
+    "SOCK_", "STAP_",    "STATUS_", "SYS_",      "THREAD_",  "TIME_",    "WAIT_",  "WM_"};
+constexpr std::string_view kMacroSuffixes[] = {"_BIT", "_ENDIAN", "_MAX", "_MIN",
+                                               "_OK",  "_ORDER",  "_VAL", "_WIDTH"};
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 bool IsLower(char c) { return c >= 'a' && c <= 'z'; }
@@ -83,7 +85,8 @@ std::string ToIdentifier(std::string_view name) {
 std::string ToCppName(std::string_view name) {
   std::string word = ToWord(name);
   // Two underscores in a row, or one before a capital at the start, are the implementation's.
-  word.erase(std::unique(word.begin(), word.end(), [](char a, char b) { return a == '_' && b == '_'; }), word.end());
+  word.erase(std::unique(word.begin(), word.end(), [](char a, char b) { return a == '_' && b == '_'; }),
+             word.end());
   if (word == "_") return "Unnamed";
   if (word[0] == '_' && IsUpper(word[1])) word.erase(0, 1);
   if (IsDigit(word[0])) word.insert(0, 1, '_');

@@ -23,8 +23,10 @@ StringTable ReadStrings(const Element& root) {
 std::vector<Element> FindProviders(const Element& root) {
   const bool is_assembly = root.name() == "assembly";  // Holds much that is none of our business.
   if (!is_assembly && root.name() != "instrumentationManifest") {
-    root.Error("", fmt::format("the root is {}; an event manifest starts with <instrumentationManifest>",
-                               Quoted(root.name())), "not-a-manifest");
+    root.Error("",
+               fmt::format("the root is {}; an event manifest starts with <instrumentationManifest>",
+                           Quoted(root.name())),
+               "not-a-manifest");
     return {};
   }
   if (!is_assembly) root.Allow({}, {"instrumentation", "localization", "metadata"});

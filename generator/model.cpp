@@ -16,8 +16,8 @@ using manifest::ToCppName;
 
 // Names that generated code uses in every namespace.
 NameScope NamespaceScope() {
-  return {"std", "gcevents", "wire", "detail", "latest", "keywords", "provider", "kProviderName", "Facts", "facts",
-          "event", "events", "to", "Extent", "FieldType"};
+  return {"std",   "gcevents", "wire",  "detail", "latest", "keywords", "provider", "kProviderName",
+          "Facts", "facts",    "event", "events", "to",     "Extent",   "FieldType"};
 }
 
 std::string WithoutVersion(const std::string& symbol) {
@@ -60,13 +60,16 @@ class ProviderBuilder {
   }
 
   // A field of the same name would hide the type.
-  std::string Spell(const std::string& type) const { return field_names_.contains(type) ? qualifier_ + type : type; }
+  std::string Spell(const std::string& type) const {
+    return field_names_.contains(type) ? qualifier_ + type : type;
+  }
 
   void AddEnum(const manifest::Map& map) {
     Enum result{&map, names_.Claim(ToCppName(map.name)), {}};
     NameScope enumerators;
     for (const manifest::MapEntry& entry : map.entries) {
-      result.enumerators.push_back(enumerators.Claim(ToCppName(entry.symbol.empty() ? entry.label : entry.symbol)));
+      result.enumerators.push_back(
+          enumerators.Claim(ToCppName(entry.symbol.empty() ? entry.label : entry.symbol)));
     }
     provider_.enums.push_back(std::move(result));
   }
@@ -117,7 +120,8 @@ class ProviderBuilder {
       field.type = field.element_type;
       if (source.count) {
         const bool is_pointer = source.type == FieldType::kPointer;
-        field.type = is_pointer ? "std::span<const void* const>" : fmt::format("std::span<const {}>", field.type);
+        field.type =
+            is_pointer ? "std::span<const void* const>" : fmt::format("std::span<const {}>", field.type);
       }
     }
     return fields;
@@ -156,7 +160,8 @@ void CheckNamespace(const std::string& space) {
     const std::size_t end = std::min(space.find("::", start), space.size());
     const std::string part = space.substr(start, end - start);
     if (part != ToCppName(part) || part == "std" || part == "gcevents") {
-      throw std::invalid_argument(fmt::format("'{}' cannot be the namespace; use one such as my_events", space));
+      throw std::invalid_argument(
+          fmt::format("'{}' cannot be the namespace; use one such as my_events", space));
     }
     start = end + 2;
   }
@@ -169,7 +174,8 @@ void ClaimShortNames(Provider& provider, NameScope& names, NameScope& latest_nam
   for (const Enum& type : provider.enums) offer(type.name, names, provider.short_names);
   for (const Struct& type : provider.structs) offer(type.name, names, provider.short_names);
   for (const char* prefix : {"IsEnabled", "Fire"}) {
-    for (const Event& event : provider.events) offer(prefix + event.declared->symbol, names, provider.short_names);
+    for (const Event& event : provider.events)
+      offer(prefix + event.declared->symbol, names, provider.short_names);
     for (const Family& family : provider.families) {
       offer(prefix + family.name, latest_names, provider.short_latest_names);
     }
@@ -183,7 +189,8 @@ Model Build(const manifest::Manifest& manifest, const std::string& space) {
   Model model{&manifest, space, {}};
   NameScope names = NamespaceScope();
   for (const manifest::Provider& provider : manifest.providers) {
-    model.providers.push_back(ProviderBuilder(provider, space, names.Claim(ToCppName(provider.tracer_name))).Build());
+    model.providers.push_back(
+        ProviderBuilder(provider, space, names.Claim(ToCppName(provider.tracer_name))).Build());
   }
   NameScope latest_names;
   for (Provider& provider : model.providers) ClaimShortNames(provider, names, latest_names);

@@ -5,31 +5,30 @@ namespace {
 
 const Declarations<FieldType>& InTypes() {
   using enum FieldType;
-  static const Declarations<FieldType> types(
-      "type", {{"win:Int8", kInt8},
-               {"win:UInt8", kUInt8},
-               {"win:Int16", kInt16},
-               {"win:UInt16", kUInt16},
-               {"win:Int32", kInt32},
-               {"win:UInt32", kUInt32},
-               {"win:HexInt32", kUInt32},
-               {"win:Int64", kInt64},
-               {"win:UInt64", kUInt64},
-               {"win:HexInt64", kUInt64},
-               {"win:Float", kFloat},
-               {"win:Double", kDouble},
-               {"win:Boolean", kBoolean},
-               {"win:Pointer", kPointer},
-               {"win:GUID", kGuid},
-               {"win:FILETIME", kFileTime},
-               {"win:SYSTEMTIME", kSystemTime},
-               {"win:SID", kSid},
-               {"win:AnsiString", kUtf8},
-               {"win:UnicodeString", kUtf16},
-               {"win:Binary", kBinary},
-               {"win:CountedAnsiString", kCountedUtf8},
-               {"win:CountedUnicodeString", kCountedUtf16},
-               {"win:CountedBinary", kCountedBinary}});
+  static const Declarations<FieldType> types("type", {{"win:Int8", kInt8},
+                                                      {"win:UInt8", kUInt8},
+                                                      {"win:Int16", kInt16},
+                                                      {"win:UInt16", kUInt16},
+                                                      {"win:Int32", kInt32},
+                                                      {"win:UInt32", kUInt32},
+                                                      {"win:HexInt32", kUInt32},
+                                                      {"win:Int64", kInt64},
+                                                      {"win:UInt64", kUInt64},
+                                                      {"win:HexInt64", kUInt64},
+                                                      {"win:Float", kFloat},
+                                                      {"win:Double", kDouble},
+                                                      {"win:Boolean", kBoolean},
+                                                      {"win:Pointer", kPointer},
+                                                      {"win:GUID", kGuid},
+                                                      {"win:FILETIME", kFileTime},
+                                                      {"win:SYSTEMTIME", kSystemTime},
+                                                      {"win:SID", kSid},
+                                                      {"win:AnsiString", kUtf8},
+                                                      {"win:UnicodeString", kUtf16},
+                                                      {"win:Binary", kBinary},
+                                                      {"win:CountedAnsiString", kCountedUtf8},
+                                                      {"win:CountedUnicodeString", kCountedUtf16},
+                                                      {"win:CountedBinary", kCountedBinary}});
   return types;
 }
 
@@ -48,7 +47,8 @@ Extent ReadExtent(const Element& element, std::string_view attribute, Scope& sco
     if (scope.outer != nullptr && scope.outer->names.Find(*text)) {
       holder = scope.outer;
     } else if (text->empty() || text->find_first_of("-0123456789") == 0) {
-      return {Extent::kFixed, static_cast<std::uint16_t>(element.Number(attribute, kMaxPayloadBytes).value_or(1))};
+      return {Extent::kFixed,
+              static_cast<std::uint16_t>(element.Number(attribute, kMaxPayloadBytes).value_or(1))};
     }
   }
   const std::size_t* index =
@@ -76,7 +76,8 @@ void ReadLength(const Element& element, bool is_ipv6, Scope& scope, Field& field
     }
   } else if (const auto length = element.Find("length");
              length && field.type != FieldType::kSid && ParseNumber(*length) != FixedSize(field.type)) {
-    element.Error("length", field.in_type + " has a size of its own; for an array, use 'count'", "bad-length");
+    element.Error("length", field.in_type + " has a size of its own; for an array, use 'count'",
+                  "bad-length");
   }
 }
 
@@ -84,15 +85,16 @@ void ReadData(const Element& element, const Declarations<std::size_t>& maps, Sco
   element.Allow({"name", "inType", "outType", "map", "length", "count", "tags", "gce:description"});
   field.in_type = element.Canonical(element.Require("inType"));
   if (const std::size_t* map = maps.Resolve(element, "map")) field.map = *map;
-  const FieldType* type = field.in_type.empty()
-                              ? nullptr
-                              : InTypes().Resolve(element, "inType", field.in_type, "use one such as win:UInt32");
+  const FieldType* type = field.in_type.empty() ? nullptr
+                                                : InTypes().Resolve(element, "inType", field.in_type,
+                                                                    "use one such as win:UInt32");
   if (type == nullptr) return;
   field.type = *type;
 
   // An outType only says how to show the value, and real manifests mix up its two prefixes.
   const std::string_view out_type = element.Find("outType").value_or("");
-  for (const char* hex : {":HexInt8", ":HexInt16", ":HexInt32", ":HexInt64", ":HResult", ":NTSTATUS", ":CodePointer"}) {
+  for (const char* hex :
+       {":HexInt8", ":HexInt16", ":HexInt32", ":HexInt64", ":HResult", ":NTSTATUS", ":CodePointer"}) {
     field.is_hex |= IsInteger(field.type) && (out_type.ends_with(hex) || field.in_type.ends_with(hex));
   }
   field.is_hex |= field.type == FieldType::kPointer;
@@ -104,7 +106,8 @@ void ReadData(const Element& element, const Declarations<std::size_t>& maps, Sco
 
 std::vector<Field> ReadScope(const Element& holder, const Declarations<std::size_t>& maps, Scope* outer) {
   Scope scope{outer};
-  for (const Element& element : outer != nullptr ? holder.Children({"data"}) : holder.Children({"data", "struct"})) {
+  for (const Element& element :
+       outer != nullptr ? holder.Children({"data"}) : holder.Children({"data", "struct"})) {
     if (scope.fields.size() == kMaxFields) {
       element.Error("", fmt::format("more than {} fields; split the event", kMaxFields), "too-many-fields");
       break;
@@ -119,7 +122,8 @@ std::vector<Field> ReadScope(const Element& holder, const Declarations<std::size
       field.in_type = "struct";
       field.type = FieldType::kStruct;
       field.members = ReadScope(element, maps, &scope);
-      if (field.members.empty()) element.Error("", "an empty struct; add a <data> or remove it", "empty-struct");
+      if (field.members.empty())
+        element.Error("", "an empty struct; add a <data> or remove it", "empty-struct");
     } else {
       ReadData(element, maps, scope, field);
     }

@@ -39,11 +39,15 @@ Guid ReadGuid(const Element& element) {
   const auto part = [&](std::size_t start, std::size_t digits) {
     return ParseNumber("0x" + lower.substr(std::min(start, lower.size()), digits)).value_or(0);
   };
-  Guid guid{static_cast<std::uint32_t>(part(0, 8)), static_cast<std::uint16_t>(part(9, 4)),
-            static_cast<std::uint16_t>(part(14, 4)), {}};
-  for (std::size_t i = 0; i < 8; ++i) guid.data4[i] = static_cast<std::uint8_t>(part((i < 2 ? 19 : 20) + 2 * i, 2));
+  Guid guid{static_cast<std::uint32_t>(part(0, 8)),
+            static_cast<std::uint16_t>(part(9, 4)),
+            static_cast<std::uint16_t>(part(14, 4)),
+            {}};
+  for (std::size_t i = 0; i < 8; ++i)
+    guid.data4[i] = static_cast<std::uint8_t>(part((i < 2 ? 19 : 20) + 2 * i, 2));
   if (ToString(guid) != lower) {
-    element.Error("guid", Quoted(text) + " is no GUID; write {xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx}", "bad-guid");
+    element.Error("guid", Quoted(text) + " is no GUID; write {xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx}",
+                  "bad-guid");
   }
   return guid;
 }
@@ -56,8 +60,8 @@ class ProviderReader {
     element_.Allow({"name", "guid", "symbol", "message", "resourceFileName", "messageFileName",
                     "parameterFileName", "helpLink", "source", "warnOnApplicationCompatibilityError",
                     "controlGuid", "namespace", "gce:description", "gce:defaultKeywords"},
-                   {"channels", "levels", "tasks", "opcodes", "keywords", "maps", "templates", "events", "filters",
-                    "namedQueries", "traits"});
+                   {"channels", "levels", "tasks", "opcodes", "keywords", "maps", "templates", "events",
+                    "filters", "namedQueries", "traits"});
     provider_.name = element_.Require("name");
     provider_.guid = ReadGuid(element_);
     provider_.description = Description(element_);
@@ -70,7 +74,8 @@ class ProviderReader {
     ReadMaps();
     ReadTemplates();
     ReadEvents();
-    if (element_.Find("gce:defaultKeywords")) provider_.default_keywords = Mask(element_, "gce:defaultKeywords");
+    if (element_.Find("gce:defaultKeywords"))
+      provider_.default_keywords = Mask(element_, "gce:defaultKeywords");
     return std::move(provider_);
   }
 
@@ -99,12 +104,14 @@ class ProviderReader {
                                                           {"ProviderMetadata", 12}});
     const std::vector<Element> elements = element_.Items("channels", {"channel", "importChannel"});
     std::set<std::uint64_t> taken;
-    for (const Element& element : elements) taken.insert(ParseNumber(element.Find("value").value_or("")).value_or(0));
+    for (const Element& element : elements)
+      taken.insert(ParseNumber(element.Find("value").value_or("")).value_or(0));
     std::uint8_t next = 16;
     for (std::size_t i = 0; i < elements.size(); ++i) {
       const Element& element = elements[i];
       if (i == kMaxChannels) {
-        element.Error("", fmt::format("more than {} channels; remove some", kMaxChannels), "too-many-channels");
+        element.Error("", fmt::format("more than {} channels; remove some", kMaxChannels),
+                      "too-many-channels");
         break;
       }
       element.Allow({"name", "chid", "type", "symbol", "access", "isolation", "enabled", "value", "message"},
@@ -172,7 +179,8 @@ class ProviderReader {
       const std::uint64_t* bits = keywords_.Resolve(element, attribute, name);
       if (bits == nullptr) continue;
       mask |= *bits;
-      if (listed_keywords_.insert(name).second) provider_.keywords.push_back({name, *bits, "", element.offset()});
+      if (listed_keywords_.insert(name).second)
+        provider_.keywords.push_back({name, *bits, "", element.offset()});
     }
     return mask;
   }
@@ -187,7 +195,9 @@ class ProviderReader {
         const std::string symbol(entry.Find("symbol").value_or(""));
         if (symbol.empty()) entry.Require("message");
         const std::string message = Message(entry);
-        const std::string label = !message.empty() ? message : !symbol.empty() ? symbol : std::to_string(value);
+        const std::string label = !message.empty()  ? message
+                                  : !symbol.empty() ? symbol
+                                                    : std::to_string(value);
         map.entries.push_back({value, label, symbol, entry.offset()});
       }
       maps_.Add(element, "name", map.name, provider_.maps.size());
@@ -198,7 +208,8 @@ class ProviderReader {
   void ReadTemplates() {
     for (const Element& element : element_.Items("templates", {"template"})) {
       element.Allow({"tid", "name", "tags"}, {"data", "struct", "UserData"});
-      Template layout{element.Canonical(element.Require("tid")), ReadFields(element, maps_), element.offset()};
+      Template layout{element.Canonical(element.Require("tid")), ReadFields(element, maps_),
+                      element.offset()};
       templates_.Add(element, "tid", layout.id, provider_.templates.size());
       provider_.templates.push_back(std::move(layout));
     }
@@ -221,7 +232,8 @@ class ProviderReader {
     ReadTaskAndOpcode(element, event);
     event.description = Description(element);
     event.fired_by = element.Find("gce:firedBy").value_or("");
-    static const Declarations<bool> booleans("boolean", {{"true", true}, {"1", true}, {"false", false}, {"0", false}});
+    static const Declarations<bool> booleans("boolean",
+                                             {{"true", true}, {"1", true}, {"false", false}, {"0", false}});
     if (const auto text = element.Find("gce:relayout")) {
       const bool* value = booleans.Resolve(element, "gce:relayout", *text, "write true or false");
       event.is_relayout = value != nullptr && *value;
@@ -238,8 +250,9 @@ class ProviderReader {
     if (event.opcode_name.empty() || (task == nullptr && !event.task_name.empty())) return;
     const std::uint8_t* opcode = task != nullptr ? task->opcodes.Find(event.opcode_name) : nullptr;
     if (opcode == nullptr) {
-      opcode = opcodes_.Resolve(element, "opcode", event.opcode_name, "declare it in the provider or the task",
-                                task != nullptr ? &task->opcodes : nullptr);
+      opcode =
+          opcodes_.Resolve(element, "opcode", event.opcode_name, "declare it in the provider or the task",
+                           task != nullptr ? &task->opcodes : nullptr);
     }
     if (opcode != nullptr) event.opcode = *opcode;
   }

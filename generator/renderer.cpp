@@ -83,7 +83,8 @@ std::vector<std::string> Renderer::Render(const std::string& context_json) {
   waitpid(std::exchange(pid_, 0), &status, 0);
 
   std::vector<std::string> texts;
-  for (std::size_t start = 0, end = 0; (end = output.find('\0', start)) != std::string::npos; start = end + 1) {
+  for (std::size_t start = 0, end = 0; (end = output.find('\0', start)) != std::string::npos;
+       start = end + 1) {
     texts.emplace_back(output, start, end - start);
   }
   if (status != 0 || texts.size() != template_count_) throw Failure(python_, "failed");

@@ -56,7 +56,8 @@ bool IsControl(char byte) { return (byte & 0xE0) == 0 || byte == 0x7F; }
 
 Source::Source(std::string name, std::string_view bytes) : name_(std::move(name)), line_starts_{0} {
   if (bytes.size() > kMaxManifestBytes) {
-    faults_.push_back({0, fmt::format("the file is over {} MB; split it by provider", kMaxManifestBytes >> 20),
+    faults_.push_back({0,
+                       fmt::format("the file is over {} MB; split it by provider", kMaxManifestBytes >> 20),
                        "file-too-large"});
     return;
   }
@@ -72,14 +73,15 @@ Source::Source(std::string name, std::string_view bytes) : name_(std::move(name)
       continue;
     }
     if (IsControl(byte) && byte != '\t' && byte != 0x7F && faults_.empty()) {
-      faults_.push_back({text_.size(), fmt::format("XML does not allow the character U+{:04X}; remove it", +byte),
+      faults_.push_back({text_.size(),
+                         fmt::format("XML does not allow the character U+{:04X}; remove it", +byte),
                          "malformed-xml"});
     }
     text_ += byte;
   }
   if (!bytes.empty()) {
-    faults_.push_back(
-        {text_.size(), fmt::format("this is not valid {}; save the file as UTF-8", encoding), "bad-encoding"});
+    faults_.push_back({text_.size(), fmt::format("this is not valid {}; save the file as UTF-8", encoding),
+                       "bad-encoding"});
   }
 }
 
@@ -105,7 +107,8 @@ Position Source::PositionOf(std::size_t offset) const {
   offset = std::min(offset, text_.size());
   const auto next_line = std::ranges::upper_bound(line_starts_, offset);
   const auto characters = std::count_if(text_.data() + next_line[-1], text_.data() + offset, StartsCharacter);
-  return {static_cast<std::size_t>(next_line - line_starts_.begin()), static_cast<std::size_t>(characters) + 1};
+  return {static_cast<std::size_t>(next_line - line_starts_.begin()),
+          static_cast<std::size_t>(characters) + 1};
 }
 
 std::string Source::Where(std::size_t offset) const {
@@ -119,10 +122,12 @@ std::string Source::Format(const Diagnostic& diagnostic, std::string_view severi
   const std::size_t offset = std::min(diagnostic.offset, text_.size());
   std::size_t begin = offset;
   std::size_t end = offset;
-  while (begin > 0 && text_[begin - 1] != '\n' && (offset - begin < kContext || !StartsCharacter(text_[begin]))) {
+  while (begin > 0 && text_[begin - 1] != '\n' &&
+         (offset - begin < kContext || !StartsCharacter(text_[begin]))) {
     --begin;
   }
-  while (end < text_.size() && text_[end] != '\n' && (end - offset < kContext || !StartsCharacter(text_[end]))) {
+  while (end < text_.size() && text_[end] != '\n' &&
+         (end - offset < kContext || !StartsCharacter(text_[end]))) {
     ++end;
   }
   std::string heading =

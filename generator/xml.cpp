@@ -26,7 +26,9 @@ std::string_view Trim(std::string_view text) {
   return text.substr(0, text.find_last_not_of(" \t\n\r") + 1);
 }
 
-bool IsAmong(std::string_view name, Element::Names names) { return std::ranges::find(names, name) != names.end(); }
+bool IsAmong(std::string_view name, Element::Names names) {
+  return std::ranges::find(names, name) != names.end();
+}
 
 // `reference` is what stands between '&' and ';'.
 bool IsValidReference(std::string_view reference) {
@@ -48,7 +50,8 @@ std::optional<std::uint64_t> ParseNumber(std::string_view text) {
 }
 
 Document::Document(Errors& errors) : errors_(errors), buffer_(errors.source().text()) {
-  for (const Diagnostic& fault : errors.source().faults()) errors.Add(fault.offset, fault.message, fault.rule);
+  for (const Diagnostic& fault : errors.source().faults())
+    errors.Add(fault.offset, fault.message, fault.rule);
   if (std::ranges::count(buffer_, '<') > kMaxTags) {
     errors.Add(0, fmt::format("the file has over {} tags; split it by provider", kMaxTags), "file-too-large");
   }
@@ -63,7 +66,8 @@ Document::Document(Errors& errors) : errors_(errors), buffer_(errors.source().te
     errors.ThrowIfAny();
   }
   CheckElement(xml_.document_element(), 1);
-  if (const pugi::xml_node second = xml_.document_element().next_sibling(); second.type() == pugi::node_element) {
+  if (const pugi::xml_node second = xml_.document_element().next_sibling();
+      second.type() == pugi::node_element) {
     errors.Add(OffsetOf(second.name()) - 1, "a second root element; move its content into the first",
                "malformed-xml");
   }
@@ -100,7 +104,8 @@ void Document::CheckValue(pugi::xml_attribute attribute) {
   const std::string_view written = text.substr(start, text.find(text[start - 1], start) - start);
   const std::string_view value = attribute.value();
   if (written.size() > kMaxValueBytes) {
-    errors_.Add(start, fmt::format("this value is over {} bytes; shorten it", kMaxValueBytes), "value-too-long");
+    errors_.Add(start, fmt::format("this value is over {} bytes; shorten it", kMaxValueBytes),
+                "value-too-long");
     errors_.ThrowIfAny();
   }
   if (!utf8::is_valid(value.begin(), value.end())) {
@@ -112,7 +117,8 @@ void Document::CheckValue(pugi::xml_attribute attribute) {
       errors_.Add(start + i, "'<' in a value; write &lt; or close the quote before it", "malformed-xml");
     } else if (written[i] == '&') {
       const std::string_view rest = written.substr(i + 1, 16);
-      if (rest.find(';') != std::string_view::npos && IsValidReference(rest.substr(0, rest.find(';')))) continue;
+      if (rest.find(';') != std::string_view::npos && IsValidReference(rest.substr(0, rest.find(';'))))
+        continue;
       errors_.Add(start + i, "this '&' starts no valid reference; write &amp;", "malformed-xml");
     }
   }

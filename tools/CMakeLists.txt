@@ -1,1 +1,22 @@
+if(NOT GCEVENTS_BUILD_TOOLS)
+  return()
+endif()
+
 add_subdirectory(trace)
+
+find_package(CLI11 REQUIRED)
+
+add_executable(gcevents_command
+  check_command.cpp
+  command.cpp
+  command_line.cpp
+  generate_command.cpp
+  main.cpp
+  process.cpp
+)
+add_executable(gcevents::command ALIAS gcevents_command)
+set_target_properties(gcevents_command PROPERTIES OUTPUT_NAME gcevents EXPORT_NAME command)
+target_link_libraries(gcevents_command PRIVATE CLI11::CLI11 gc_events_headers gcevents_generator gcevents_trace)
+gcevents_embed(gcevents_command tools/embedded_manifest.h kManifest ${PROJECT_SOURCE_DIR}/manifest gc-events.man)
+set_source_files_properties(command_line.cpp PROPERTIES
+  COMPILE_DEFINITIONS "GCEVENTS_VERSION=\"${PROJECT_VERSION}\"")

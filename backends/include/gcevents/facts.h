@@ -60,15 +60,23 @@ GCEVENTS_INLINE bool IsAnyEnabled(const Event& newest, const Older&... older) no
 // NOLINTBEGIN(bugprone-macro-parentheses)
 
 // A macro, so that the compiler's message can name the field.
-#define GCEVENTS_NEEDS_FACT(name, Type) \
-  static_assert(requires { requires ::gcevents::FactFor<decltype(facts.name), Type>; }, "the newest version of this event needs the fact '" #name "', as " #Type)
+#define GCEVENTS_NEEDS_FACT(name, Type)                                       \
+  static_assert(                                                              \
+      requires { requires ::gcevents::FactFor<decltype(facts.name), Type>; }, \
+      "the newest version of this event needs the fact '" #name "', as " #Type)
 
 // A macro, because argument-dependent lookup must find these in the enum's own namespace.
-#define GCEVENTS_FLAG_OPERATORS(Flags)                                                           \
-  constexpr Flags operator|(Flags a, Flags b) { return Flags{static_cast<std::uint32_t>(a) | static_cast<std::uint32_t>(b)}; } \
-  constexpr Flags operator&(Flags a, Flags b) { return Flags{static_cast<std::uint32_t>(a) & static_cast<std::uint32_t>(b)}; } \
-  constexpr Flags operator^(Flags a, Flags b) { return Flags{static_cast<std::uint32_t>(a) ^ static_cast<std::uint32_t>(b)}; } \
-  constexpr Flags operator~(Flags a) { return Flags{~static_cast<std::uint32_t>(a)}; }                          \
-  constexpr Flags& operator|=(Flags& a, Flags b) { return a = a | b; }                                 \
+#define GCEVENTS_FLAG_OPERATORS(Flags)                                                 \
+  constexpr Flags operator|(Flags a, Flags b) {                                        \
+    return Flags{static_cast<std::uint32_t>(a) | static_cast<std::uint32_t>(b)};       \
+  }                                                                                    \
+  constexpr Flags operator&(Flags a, Flags b) {                                        \
+    return Flags{static_cast<std::uint32_t>(a) & static_cast<std::uint32_t>(b)};       \
+  }                                                                                    \
+  constexpr Flags operator^(Flags a, Flags b) {                                        \
+    return Flags{static_cast<std::uint32_t>(a) ^ static_cast<std::uint32_t>(b)};       \
+  }                                                                                    \
+  constexpr Flags operator~(Flags a) { return Flags{~static_cast<std::uint32_t>(a)}; } \
+  constexpr Flags& operator|=(Flags& a, Flags b) { return a = a | b; }                 \
   constexpr Flags& operator&=(Flags& a, Flags b) { return a = a & b; }
 // NOLINTEND(bugprone-macro-parentheses)

@@ -109,7 +109,9 @@ class Encoder {
 
   void PutCountedBinary(Bytes bytes) { PutBinary(bytes, PutCount(std::uint16_t{})); }
 
-  void PutSid(Bytes sid) { PutBinary(sid, sid.size() < 2 ? 8 : 8 + 4 * std::to_integer<std::size_t>(sid[1])); }
+  void PutSid(Bytes sid) {
+    PutBinary(sid, sid.size() < 2 ? 8 : 8 + 4 * std::to_integer<std::size_t>(sid[1]));
+  }
 
  private:
   GCEVENTS_INLINE void Require(bool condition) { is_valid_ &= condition; }

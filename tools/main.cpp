@@ -1,0 +1,18 @@
+#include "tools/command_line.h"
+
+namespace gcevents::tools {
+
+// Each is in a file of its own.
+std::unique_ptr<Command> MakeCheckCommand();
+std::unique_ptr<Command> MakeGenerateCommand();
+
+constexpr NamedCommand kCommands[] = {
+    {"check", "Validate a manifest", MakeCheckCommand},
+    {"generate", "Write a manifest's code, WPR profile and event reference", MakeGenerateCommand},
+};
+
+}  // namespace gcevents::tools
+
+int main(int argc, char** argv) {
+  return gcevents::tools::RunCommandLine(gcevents::tools::kCommands, argc, argv);
+}
