@@ -11,7 +11,7 @@
 namespace gcevents::gc {
 
 // What holds at the latest event.
-struct HeapState {
+struct HeapFigures {
   PerHeapKind allocated;  // The sum of all allocation ticks so far; empty before the first of any kind.
   PerGeneration sizes;    // From the latest GCHeapStats.
   std::optional<Nanoseconds> sizes_time;
@@ -40,7 +40,7 @@ class GcModel {
   // At the end of the stream: delivers the GCs that wait for a background GC which never ended.
   void Finish();
 
-  const HeapState& heap() const;
+  const HeapFigures& heap() const;
   // How long threads have been suspended for GCs, counting a pause in progress up to `now`.
   Nanoseconds PausedUntil(Nanoseconds now) const;
   // The number of the GC that an event fired now would belong to.

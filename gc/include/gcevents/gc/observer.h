@@ -1,6 +1,7 @@
 // What a profiler can see of the heap. Code that implements or uses these interfaces needs no library.
 #pragma once
 
+#include <gcevents/gc/generation.h>
 #include <gcevents/gc/object.h>
 
 #include <array>
@@ -8,10 +9,6 @@
 #include <string_view>
 
 namespace gcevents::gc {
-
-// Large and pinned objects are collected with gen2. Frozen objects are in no generation of the GC.
-enum Generation : std::uint8_t { kGen0, kGen1, kGen2, kLarge, kPinned, kNonGc };
-inline constexpr std::size_t kGcGenerations = kNonGc;
 
 struct GenerationRange {
   Generation generation;

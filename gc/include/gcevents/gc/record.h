@@ -2,6 +2,8 @@
 // Sizes are in bytes. Reasons, mechanisms and root kinds are the manifest's numbers, known or not.
 #pragma once
 
+#include <gcevents/gc/generation.h>
+
 #include <array>
 #include <chrono>
 #include <cstdint>
@@ -12,13 +14,11 @@ namespace gcevents::gc {
 
 using Nanoseconds = std::chrono::nanoseconds;
 
-// Indexes of PerGeneration, in the order that events list them. A GC condemns one of the first three.
-enum GenerationIndex : std::size_t { kGen0, kGen1, kGen2, kGenLoh, kGenPoh, kGenerationCount };
 inline constexpr std::size_t kCondemnedCount = kGen2 + 1;
 // Indexes of PerHeapKind: the small, large and pinned object heaps.
 enum HeapKindIndex : std::size_t { kSoh, kLoh, kPoh, kHeapKindCount };
 
-using PerGeneration = std::array<std::optional<std::int64_t>, kGenerationCount>;
+using PerGeneration = std::array<std::optional<std::int64_t>, kGcGenerations>;
 using PerHeapKind = std::array<std::optional<std::int64_t>, kHeapKindCount>;
 
 // Sums wrap, since a damaged trace may hold any number.
@@ -37,7 +37,7 @@ std::optional<std::int64_t> Total(const std::array<std::optional<std::int64_t>, 
 }
 
 // One generation of one heap, from GCPerHeapHistory.
-struct GenerationHistory {
+struct GenerationFigures {
   std::uint64_t size_before, free_list_before, free_objects_before;
   std::uint64_t size_after, free_list_after, free_objects_after;
   std::uint64_t in, pinned_survived, unpinned_survived;
@@ -55,7 +55,7 @@ struct HeapHistory {
   std::uint64_t condemn_reasons0, condemn_reasons1, compact_mechanisms, expand_mechanisms;
   std::uint64_t extra_gen0_commit;
   std::size_t generation_count;  // Runtimes without a POH list four.
-  std::array<GenerationHistory, kGenerationCount> generations;
+  std::array<GenerationFigures, kGcGenerations> generations;
 };
 
 // GCGlobalHeapHistory.
