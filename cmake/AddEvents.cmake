@@ -1,17 +1,21 @@
-# gcevents_add_events(<target> MANIFEST <file> [NAMESPACE <name>])
+# gcevents_add_events(<target> MANIFEST <file> [NAMESPACE <name>] [BASELINE <file>])
 #
 # Compiles a manifest into the static library <target>. What links it can include <NAMESPACE/events.h>.
 # NAMESPACE defaults to the target's name. The event reference and the WPR profile are written beside the
 # header, into the folder that the target's GCEVENTS_OUTPUT_DIR property names.
+# BASELINE is the manifest as it shipped. The build fails if `gcevents diff` finds a breaking change from it.
 function(gcevents_add_events target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "MANIFEST;NAMESPACE" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "MANIFEST;NAMESPACE;BASELINE" "")
   if(NOT arg_MANIFEST OR DEFINED arg_UNPARSED_ARGUMENTS OR DEFINED arg_KEYWORDS_MISSING_VALUES)
-    message(FATAL_ERROR "usage: gcevents_add_events(<target> MANIFEST <file> [NAMESPACE <name>])")
+    message(FATAL_ERROR "usage: gcevents_add_events(<target> MANIFEST <file> [NAMESPACE <name>] [BASELINE <file>])")
   endif()
   if(NOT arg_NAMESPACE)
     string(MAKE_C_IDENTIFIER ${target} arg_NAMESPACE)
   endif()
   cmake_path(ABSOLUTE_PATH arg_MANIFEST)
+  if(arg_BASELINE)
+    cmake_path(ABSOLUTE_PATH arg_BASELINE)
+  endif()
   set(generator gcevents::generate)
   if(GCEVENTS_GENERATOR)
     set(generator "${GCEVENTS_GENERATOR}")
@@ -25,9 +29,9 @@ function(gcevents_add_events target)
   add_custom_command(
     OUTPUT "${root}/stamp"
     BYPRODUCTS "${folder}/events.h" "${folder}/events.cpp" "${folder}/events.md"
-    COMMAND "${generator}" "${arg_MANIFEST}" "${root}" ${arg_NAMESPACE}
+    COMMAND "${generator}" "${arg_MANIFEST}" "${root}" ${arg_NAMESPACE} ${arg_BASELINE}
     COMMAND "${CMAKE_COMMAND}" -E touch "${root}/stamp"
-    DEPENDS "${arg_MANIFEST}" "${generator}"
+    DEPENDS "${arg_MANIFEST}" ${arg_BASELINE} "${generator}"
     COMMENT "Generating ${subfolder}/events.h"
     VERBATIM)
   add_custom_target(${target}_generate DEPENDS "${root}/stamp")

@@ -2,15 +2,17 @@
 // its own because the full command is built from generated code.
 #include <fmt/core.h>
 
+#include "generator/diff.h"
 #include "generator/generate.h"
-#include "generator/manifest.h"
 
 int main(int argc, char** argv) {
-  if (argc != 4) {
-    fmt::print(stderr, "usage: gcevents-generate MANIFEST FOLDER NAMESPACE\n");
+  if (argc != 4 && argc != 5) {
+    fmt::print(stderr, "usage: gcevents-generate MANIFEST FOLDER NAMESPACE [BASELINE]\n");
     return 2;
   }
   try {
+    using gcevents::manifest::Source;
+    if (argc == 5) CheckAgainstBaseline(Parse(Source::Read(argv[4])), Parse(Source::Read(argv[1])));
     gcevents::generator::Generate(argv[1], argv[2], argv[3]);
     return 0;
   } catch (const gcevents::manifest::InvalidManifest& errors) {

@@ -10,6 +10,7 @@ add_executable(gcevents_command
   check_command.cpp
   command.cpp
   command_line.cpp
+  diff_command.cpp
   generate_command.cpp
   main.cpp
   process.cpp

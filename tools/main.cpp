@@ -4,11 +4,13 @@ namespace gcevents::tools {
 
 // Each is in a file of its own.
 std::unique_ptr<Command> MakeCheckCommand();
+std::unique_ptr<Command> MakeDiffCommand();
 std::unique_ptr<Command> MakeGenerateCommand();
 
 constexpr NamedCommand kCommands[] = {
     {"check", "Validate a manifest", MakeCheckCommand},
     {"generate", "Write a manifest's code, WPR profile and event reference", MakeGenerateCommand},
+    {"diff", "Say whether a manifest edit breaks those who read its events", MakeDiffCommand},
 };
 
 }  // namespace gcevents::tools
