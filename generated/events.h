@@ -2882,6 +2882,90 @@ GCEVENTS_INLINE void FireNonGCSegmentRange(const Facts& facts) noexcept {
 }  // namespace latest
 }  // namespace GCEvents
 
+// The GC counters. They are fired only for an EventPipe session that asks as dotnet-counters does.
+namespace System_Diagnostics_Metrics {
+
+inline constexpr char kProviderName[] = "System.Diagnostics.Metrics";
+GCEVENTS_LOCAL const gcevents::Provider& provider() noexcept;
+
+namespace keywords {
+inline constexpr std::uint64_t TimeSeriesValues = 0x2;
+}  // namespace keywords
+
+namespace detail {
+
+enum : std::size_t {
+  kIndexOfGaugeValuePublished,
+  kIndexOfBeginInstrumentReporting,
+  kEventCount
+};
+GCEVENTS_LOCAL extern std::array<gcevents::Event, kEventCount> events;
+
+GCEVENTS_LOCAL void WriteGaugeValuePublished(const gcevents::Event& event, gcevents::Audience to, gcevents::Text sessionId, gcevents::Text meterName, gcevents::Text meterVersion, gcevents::Text instrumentName, gcevents::Text unit, gcevents::Text tags, gcevents::Text lastValue) noexcept;
+GCEVENTS_LOCAL void WriteBeginInstrumentReporting(const gcevents::Event& event, gcevents::Audience to, gcevents::Text sessionId, gcevents::Text meterName, gcevents::Text meterVersion, gcevents::Text instrumentName, gcevents::Text instrumentType, gcevents::Text unit, gcevents::Text description, gcevents::Text instrumentTags, gcevents::Text meterTags, gcevents::Text meterScopeHash) noexcept;
+
+}  // namespace detail
+
+// A counter's value at the end of an interval.
+GCEVENTS_INLINE bool IsEnabledGaugeValuePublished() noexcept {
+  return gcevents::IsAnyEnabled(detail::events[detail::kIndexOfGaugeValuePublished]);
+}
+GCEVENTS_INLINE void FireGaugeValuePublished(gcevents::Text sessionId, gcevents::Text meterName, gcevents::Text meterVersion, gcevents::Text instrumentName, gcevents::Text unit, gcevents::Text tags, gcevents::Text lastValue) noexcept {
+  if (!IsEnabledGaugeValuePublished()) [[likely]] return;
+  detail::WriteGaugeValuePublished(detail::events[detail::kIndexOfGaugeValuePublished], gcevents::audience::kEveryone, sessionId, meterName, meterVersion, instrumentName, unit, tags, lastValue);
+}
+
+// Describes a counter, before its first value.
+GCEVENTS_INLINE bool IsEnabledBeginInstrumentReporting() noexcept {
+  return gcevents::IsAnyEnabled(detail::events[detail::kIndexOfBeginInstrumentReporting]);
+}
+GCEVENTS_INLINE void FireBeginInstrumentReporting(gcevents::Text sessionId, gcevents::Text meterName, gcevents::Text meterVersion, gcevents::Text instrumentName, gcevents::Text instrumentType, gcevents::Text unit, gcevents::Text description, gcevents::Text instrumentTags, gcevents::Text meterTags, gcevents::Text meterScopeHash) noexcept {
+  if (!IsEnabledBeginInstrumentReporting()) [[likely]] return;
+  detail::WriteBeginInstrumentReporting(detail::events[detail::kIndexOfBeginInstrumentReporting], gcevents::audience::kEveryone, sessionId, meterName, meterVersion, instrumentName, instrumentType, unit, description, instrumentTags, meterTags, meterScopeHash);
+}
+
+namespace latest {
+
+GCEVENTS_INLINE bool IsEnabledGaugeValuePublished() noexcept {
+  return gcevents::IsAnyEnabled(detail::events[detail::kIndexOfGaugeValuePublished]);
+}
+template <class Facts>
+GCEVENTS_INLINE void FireGaugeValuePublished(const Facts& facts) noexcept {
+  GCEVENTS_NEEDS_FACT(sessionId, gcevents::Text);
+  GCEVENTS_NEEDS_FACT(meterName, gcevents::Text);
+  GCEVENTS_NEEDS_FACT(meterVersion, gcevents::Text);
+  GCEVENTS_NEEDS_FACT(instrumentName, gcevents::Text);
+  GCEVENTS_NEEDS_FACT(unit, gcevents::Text);
+  GCEVENTS_NEEDS_FACT(tags, gcevents::Text);
+  GCEVENTS_NEEDS_FACT(lastValue, gcevents::Text);
+  if (!IsEnabledGaugeValuePublished()) [[likely]] return;
+  gcevents::Audience to = gcevents::audience::kEveryone;
+  gcevents::FireVersion(detail::WriteGaugeValuePublished, detail::events[detail::kIndexOfGaugeValuePublished], to, facts.sessionId, facts.meterName, facts.meterVersion, facts.instrumentName, facts.unit, facts.tags, facts.lastValue);
+}
+
+GCEVENTS_INLINE bool IsEnabledBeginInstrumentReporting() noexcept {
+  return gcevents::IsAnyEnabled(detail::events[detail::kIndexOfBeginInstrumentReporting]);
+}
+template <class Facts>
+GCEVENTS_INLINE void FireBeginInstrumentReporting(const Facts& facts) noexcept {
+  GCEVENTS_NEEDS_FACT(sessionId, gcevents::Text);
+  GCEVENTS_NEEDS_FACT(meterName, gcevents::Text);
+  GCEVENTS_NEEDS_FACT(meterVersion, gcevents::Text);
+  GCEVENTS_NEEDS_FACT(instrumentName, gcevents::Text);
+  GCEVENTS_NEEDS_FACT(instrumentType, gcevents::Text);
+  GCEVENTS_NEEDS_FACT(unit, gcevents::Text);
+  GCEVENTS_NEEDS_FACT(description, gcevents::Text);
+  GCEVENTS_NEEDS_FACT(instrumentTags, gcevents::Text);
+  GCEVENTS_NEEDS_FACT(meterTags, gcevents::Text);
+  GCEVENTS_NEEDS_FACT(meterScopeHash, gcevents::Text);
+  if (!IsEnabledBeginInstrumentReporting()) [[likely]] return;
+  gcevents::Audience to = gcevents::audience::kEveryone;
+  gcevents::FireVersion(detail::WriteBeginInstrumentReporting, detail::events[detail::kIndexOfBeginInstrumentReporting], to, facts.sessionId, facts.meterName, facts.meterVersion, facts.instrumentName, facts.instrumentType, facts.unit, facts.description, facts.instrumentTags, facts.meterTags, facts.meterScopeHash);
+}
+
+}  // namespace latest
+}  // namespace System_Diagnostics_Metrics
+
 // Short names. Where providers have a name in common, the first of them keeps it.
 using DotNETRuntime::GCReasonMap;
 using DotNETRuntime::GCTypeMap;
@@ -3148,6 +3232,10 @@ using GCEvents::IsEnabledNonGCSegmentRange;
 using GCEvents::FireNonGCCreateSegment;
 using GCEvents::FireNonGCHeapStats;
 using GCEvents::FireNonGCSegmentRange;
+using System_Diagnostics_Metrics::IsEnabledGaugeValuePublished;
+using System_Diagnostics_Metrics::IsEnabledBeginInstrumentReporting;
+using System_Diagnostics_Metrics::FireGaugeValuePublished;
+using System_Diagnostics_Metrics::FireBeginInstrumentReporting;
 
 namespace latest {
 using DotNETRuntime::latest::IsEnabledGCStart;
@@ -3304,6 +3392,10 @@ using GCEvents::latest::IsEnabledNonGCSegmentRange;
 using GCEvents::latest::FireNonGCCreateSegment;
 using GCEvents::latest::FireNonGCHeapStats;
 using GCEvents::latest::FireNonGCSegmentRange;
+using System_Diagnostics_Metrics::latest::IsEnabledGaugeValuePublished;
+using System_Diagnostics_Metrics::latest::IsEnabledBeginInstrumentReporting;
+using System_Diagnostics_Metrics::latest::FireGaugeValuePublished;
+using System_Diagnostics_Metrics::latest::FireBeginInstrumentReporting;
 }  // namespace latest
 
 }  // namespace gc_events

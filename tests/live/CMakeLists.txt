@@ -1,0 +1,1 @@
+gcevents_add_test(gc_model_test SOURCES model_test.cpp LIBRARIES gcevents_gc_model gc_events)
