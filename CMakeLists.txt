@@ -7,7 +7,8 @@ include(GNUInstallDirs)
 
 option(GCEVENTS_WITH_EVENTPIPE "Build the EventPipe backend" ON)
 cmake_dependent_option(GCEVENTS_WITH_LTTNG "Build the LTTng backend" ON "CMAKE_SYSTEM_NAME STREQUAL Linux" OFF)
-cmake_dependent_option(GCEVENTS_WITH_USDT "Build USDT probes" ON "CMAKE_SYSTEM_NAME STREQUAL Linux" OFF)
+cmake_dependent_option(GCEVENTS_WITH_USDT "Build USDT probes" ON
+  "CMAKE_SYSTEM_NAME STREQUAL Linux;CMAKE_SIZEOF_VOID_P EQUAL 8" OFF)
 cmake_dependent_option(GCEVENTS_WITH_ETW "Build the ETW backend" ON WIN32 OFF)
 cmake_dependent_option(GCEVENTS_BUILD_TOOLS "Build the gcevents command" ${PROJECT_IS_TOP_LEVEL} "NOT WIN32" OFF)
 option(GCEVENTS_BUILD_TESTS "Build the tests and benchmarks" OFF)

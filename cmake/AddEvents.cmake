@@ -29,6 +29,7 @@ function(gcevents_add_events target)
   add_custom_command(
     OUTPUT "${root}/stamp"
     BYPRODUCTS "${folder}/events.h" "${folder}/events.cpp" "${folder}/events.md"
+      "${folder}/etw_manifests.h" "${folder}/events.wprp"
     COMMAND "${generator}" "${arg_MANIFEST}" "${root}" ${arg_NAMESPACE} ${arg_BASELINE}
     COMMAND "${CMAKE_COMMAND}" -E touch "${root}/stamp"
     DEPENDS "${arg_MANIFEST}" ${arg_BASELINE} "${generator}"

@@ -10,7 +10,7 @@ target_include_directories(gc_events_headers INTERFACE
 
 # The copies in this folder are never compiled. They let a review see what a manifest edit did.
 add_custom_target(refresh-generated
-  COMMAND ${CMAKE_COMMAND} -E copy_if_different events.h events.md ${CMAKE_CURRENT_SOURCE_DIR}
+  COMMAND ${CMAKE_COMMAND} -E copy_if_different events.h events.md events.wprp ${CMAKE_CURRENT_SOURCE_DIR}
   WORKING_DIRECTORY ${output_dir}
   VERBATIM)
 add_dependencies(refresh-generated gc_events_generate)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <gcevents/facts.h>
+#include <gcevents/usdt.h>
 
 namespace gc_events {
 
@@ -493,7 +494,7 @@ enum : std::size_t {
   kIndexOfGCFitBucketInfo,
   kEventCount
 };
-GCEVENTS_LOCAL extern std::array<gcevents::Event, kEventCount> events;
+GCEVENTS_LOCAL extern std::array<gcevents::Event, kEventCount> events GCEVENTS_USDT_SYMBOL("gcevents.gc_events.DotNETRuntime");
 
 GCEVENTS_LOCAL void WriteGCStart(const gcevents::Event& event, gcevents::Audience to, std::uint32_t Count, GCReasonMap Reason) noexcept;
 GCEVENTS_LOCAL void WriteGCStart_V1(const gcevents::Event& event, gcevents::Audience to, std::uint32_t Count, std::uint32_t Depth, GCReasonMap Reason, GCTypeMap Type, std::uint16_t ClrInstanceID) noexcept;
@@ -1999,7 +2000,7 @@ enum : std::size_t {
   kIndexOfPinPlugAtGCTime,
   kEventCount
 };
-GCEVENTS_LOCAL extern std::array<gcevents::Event, kEventCount> events;
+GCEVENTS_LOCAL extern std::array<gcevents::Event, kEventCount> events GCEVENTS_USDT_SYMBOL("gcevents.gc_events.DotNETRuntimePrivate");
 
 GCEVENTS_LOCAL void WriteGCDecision(const gcevents::Event& event, gcevents::Audience to, bool DoCompact) noexcept;
 GCEVENTS_LOCAL void WriteGCDecision_V1(const gcevents::Event& event, gcevents::Audience to, bool DoCompact, std::uint16_t ClrInstanceID) noexcept;
@@ -2802,7 +2803,7 @@ enum : std::size_t {
   kIndexOfNonGCSegmentRange,
   kEventCount
 };
-GCEVENTS_LOCAL extern std::array<gcevents::Event, kEventCount> events;
+GCEVENTS_LOCAL extern std::array<gcevents::Event, kEventCount> events GCEVENTS_USDT_SYMBOL("gcevents.gc_events.GCEvents");
 
 GCEVENTS_LOCAL void WriteNonGCCreateSegment(const gcevents::Event& event, gcevents::Audience to, const void* Address, std::uint64_t Size, NonGCSegmentKindMap Kind) noexcept;
 GCEVENTS_LOCAL void WriteNonGCHeapStats(const gcevents::Event& event, gcevents::Audience to, std::uint64_t Size, std::uint64_t ObjectCount, std::uint32_t SegmentCount) noexcept;
@@ -2899,7 +2900,7 @@ enum : std::size_t {
   kIndexOfBeginInstrumentReporting,
   kEventCount
 };
-GCEVENTS_LOCAL extern std::array<gcevents::Event, kEventCount> events;
+GCEVENTS_LOCAL extern std::array<gcevents::Event, kEventCount> events GCEVENTS_USDT_SYMBOL("gcevents.gc_events.System_Diagnostics_Metrics");
 
 GCEVENTS_LOCAL void WriteGaugeValuePublished(const gcevents::Event& event, gcevents::Audience to, gcevents::Text sessionId, gcevents::Text meterName, gcevents::Text meterVersion, gcevents::Text instrumentName, gcevents::Text unit, gcevents::Text tags, gcevents::Text lastValue) noexcept;
 GCEVENTS_LOCAL void WriteBeginInstrumentReporting(const gcevents::Event& event, gcevents::Audience to, gcevents::Text sessionId, gcevents::Text meterName, gcevents::Text meterVersion, gcevents::Text instrumentName, gcevents::Text instrumentType, gcevents::Text unit, gcevents::Text description, gcevents::Text instrumentTags, gcevents::Text meterTags, gcevents::Text meterScopeHash) noexcept;

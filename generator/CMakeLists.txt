@@ -25,8 +25,8 @@ if(NOT GCEVENTS_PYTHON)
 endif()
 
 add_library(gcevents_generator STATIC
-  context.cpp diff.cpp diff_layout.cpp diff_provider.cpp errors.cpp escape.cpp generate.cpp identifiers.cpp
-  manifest.cpp model.cpp read_fields.cpp read_provider.cpp renderer.cpp source.cpp xml.cpp)
+  context.cpp diff.cpp diff_layout.cpp diff_provider.cpp errors.cpp escape.cpp etw.cpp generate.cpp
+  identifiers.cpp manifest.cpp model.cpp read_fields.cpp read_provider.cpp renderer.cpp source.cpp usdt.cpp xml.cpp)
 target_include_directories(gcevents_generator PUBLIC ${PROJECT_SOURCE_DIR}/backends/include) # For schema.h.
 target_include_directories(gcevents_generator SYSTEM PUBLIC ${UTFCPP_INCLUDE_DIR})
 target_link_libraries(gcevents_generator PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml)

@@ -6,6 +6,8 @@
 #include <algorithm>
 
 #include "generator/escape.h"
+#include "generator/etw.h"
+#include "generator/usdt.h"
 
 namespace gcevents::model {
 namespace {
@@ -146,7 +148,9 @@ void AddReferenceRows(const Provider& provider, Fields fields, Fields outer, con
     if (declared.count) type += ", count " + place.Shown(declared.count);
     const std::string parameter =
         declared.is_extent ? "derived" : fmt::format("`{} {}`", field.type, field.member);
-    rows.push_back({name, type, parameter, MarkdownText(declared.description)});
+    const auto index = static_cast<std::size_t>(&field - fields.data());
+    const std::string probe = outer.empty() ? UsdtReference(declared, index, fields.size()) : "";
+    rows.push_back({name, type, parameter, probe, MarkdownText(declared.description)});
     AddReferenceRows(provider, field.members, fields, name + ".", rows);
   }
 }
@@ -158,6 +162,7 @@ Json LayoutContext(const Provider& provider, const Layout& layout) {
   AddFieldTable(provider, TableOf(layout), layout.fields, tables);
   Json reference = Json::array();
   AddReferenceRows(provider, layout.fields, {}, "", reference);
+  const UsdtSite site = UsdtSiteOf(layout.fields);
   return {
       {"writer", "Write" + layout.name},
       {"parameters", CommaList(layout.fields, [](const Field& f) { return f.type + " " + f.variable; })},
@@ -165,6 +170,7 @@ Json LayoutContext(const Provider& provider, const Layout& layout) {
       {"facts", CommaList(layout.fields, [](const Field& f) { return "facts." + f.member; })},
       {"needs", EachParameter(layout.fields, [](const Field& f) { return Json::array({f.member, f.type}); })},
       {"steps", EncoderSteps(layout.fields, {}, "")},
+      {"usdt", {{"arguments", site.arguments}, {"operands", site.operands}}},
       {"tables", std::move(tables)},
       {"reference", std::move(reference)}};
 }
@@ -275,7 +281,20 @@ Json ProviderContext(const Provider& provider) {
 }  // namespace
 
 std::string TemplateContext(const Model& model) {
-  return Json{{"space", model.space}, {"providers", Each(model.providers, ProviderContext)}}.dump();
+  std::string flat_space = model.space;  // For places that allow no colon.
+  for (std::size_t at = 0; (at = flat_space.find("::", at)) != std::string::npos;) {
+    flat_space.replace(at, 2, "_");
+  }
+  Json providers = Each(model.providers, ProviderContext);
+  auto etw_manifests = EtwManifests(*model.declared);
+  for (std::size_t i = 0; i < providers.size(); ++i) {
+    const Provider& provider = model.providers[i];
+    const std::uint64_t wpr_keywords = WprKeywords(*model.declared, *provider.declared);
+    providers[i]["etw_manifest"] = std::move(etw_manifests[i]);
+    providers[i]["wpr_keywords"] = wpr_keywords != 0 ? Hex(wpr_keywords) : "";
+    providers[i]["usdt_symbol"] = UsdtSymbol(model, provider);
+  }
+  return Json{{"space", model.space}, {"flat_space", flat_space}, {"providers", std::move(providers)}}.dump();
 }
 
 }  // namespace gcevents::model

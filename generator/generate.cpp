@@ -15,7 +15,8 @@ namespace {
 namespace fs = std::filesystem;
 
 // Each makes the file of its own name, less ".j2".
-const std::vector<std::string> kOutputs = {"core/events.h.j2", "core/events.cpp.j2", "core/events.md.j2"};
+const std::vector<std::string> kOutputs = {"core/events.h.j2", "core/events.cpp.j2", "core/events.md.j2",
+                                           "etw/etw_manifests.h.j2", "etw/events.wprp.j2"};
 
 bool Holds(const fs::path& path, const std::string& text) {
   std::string present(text.size(), '\0');

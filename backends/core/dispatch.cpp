@@ -1,5 +1,6 @@
 // Routes providers and fired events to the backends that are built in.
 #include <gcevents/event.h>
+#include <gcevents/usdt.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -15,6 +16,7 @@ std::atomic<std::uint64_t> dropped_events;
 
 // The backends that take a payload as bytes share one copy of it.
 void WriteEncoded(const Event& event, Audience to, Audience listeners, const Payload& payload) noexcept {
+  GCEVENTS_USDT_KEEP_FRAME();
   const int callers_errno = errno;
   if (const Scratch scratch(payload.size); scratch) {
     payload.EncodeTo(scratch.data());

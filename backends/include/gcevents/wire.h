@@ -4,6 +4,7 @@
 
 #include <gcevents/event.h>
 #include <gcevents/text.h>
+#include <gcevents/usdt.h>
 
 #include <cstring>
 #include <limits>
@@ -163,6 +164,7 @@ class Encoder {
 // `describe` takes an Encoder of either kind.
 template <class Describe>
 GCEVENTS_INLINE void Write(const Event& event, Audience to, const Describe& describe) noexcept {
+  GCEVENTS_USDT_KEEP_FRAME();
   Encoder<false> measure(nullptr);
   describe(measure);
   if (!measure.is_valid()) return Drop(event, to);

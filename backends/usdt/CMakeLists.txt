@@ -1,0 +1,1 @@
+target_sources(gcevents_runtime PRIVATE usdt.cpp)
