@@ -5,6 +5,7 @@ endif()
 add_subdirectory(trace)
 
 find_package(CLI11 REQUIRED)
+find_package(pugixml REQUIRED)
 
 add_executable(gcevents_command
   check_command.cpp
@@ -14,10 +15,16 @@ add_executable(gcevents_command
   generate_command.cpp
   main.cpp
   process.cpp
+  record/lttng.cpp
+  record/perf.cpp
+  record/probes.cpp
+  record/selection.cpp
+  record/uprobes.cpp
+  record_command.cpp
 )
 add_executable(gcevents::command ALIAS gcevents_command)
 set_target_properties(gcevents_command PROPERTIES OUTPUT_NAME gcevents EXPORT_NAME command)
-target_link_libraries(gcevents_command PRIVATE CLI11::CLI11 gc_events_headers gcevents_generator gcevents_trace)
+target_link_libraries(gcevents_command PRIVATE CLI11::CLI11 gc_events_headers gcevents_generator gcevents_trace pugixml::pugixml)
 gcevents_embed(gcevents_command tools/embedded_manifest.h kManifest ${PROJECT_SOURCE_DIR}/manifest gc-events.man)
 set_source_files_properties(command_line.cpp PROPERTIES
   COMPILE_DEFINITIONS "GCEVENTS_VERSION=\"${PROJECT_VERSION}\"")

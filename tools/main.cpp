@@ -6,11 +6,13 @@ namespace gcevents::tools {
 std::unique_ptr<Command> MakeCheckCommand();
 std::unique_ptr<Command> MakeDiffCommand();
 std::unique_ptr<Command> MakeGenerateCommand();
+std::unique_ptr<Command> MakeRecordCommand();
 
 constexpr NamedCommand kCommands[] = {
     {"check", "Validate a manifest", MakeCheckCommand},
     {"generate", "Write a manifest's code, WPR profile and event reference", MakeGenerateCommand},
     {"diff", "Say whether a manifest edit breaks those who read its events", MakeDiffCommand},
+    {"record", "Record a command's events with perf or LTTng", MakeRecordCommand},
 };
 
 }  // namespace gcevents::tools

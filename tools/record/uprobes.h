@@ -1,0 +1,36 @@
+// Kernel trace events for USDT probes. `perf probe` would define them too, but only as arg1, arg2, ...,
+// with strings as addresses, and under names that two recordings would fight over.
+#pragma once
+
+#include <filesystem>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tools/record/probes.h"
+#include "tools/record/selection.h"
+
+namespace gcevents::tools {
+
+// Its events are in groups of its own, such as "gcevents_4f2a91_DotNETRuntime", and go away with it.
+class Uprobes {
+ public:
+  Uprobes();  // Throws if this user may not define any.
+  ~Uprobes();
+  Uprobes(const Uprobes&) = delete;
+  Uprobes& operator=(const Uprobes&) = delete;
+
+  // Defines those of `events` that `module` has probes for.
+  void Define(const std::filesystem::path& module, const std::vector<SelectedEvent>& events);
+
+  const std::set<std::string>& names() const { return names_; }  // As "group:event".
+
+ private:
+  bool Send(const std::string& line) const;
+
+  std::string prefix_;
+  std::set<std::string> names_;
+  int control_ = -1;  // uprobe_events
+};
+
+}  // namespace gcevents::tools
