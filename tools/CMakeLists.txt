@@ -3,6 +3,7 @@ if(NOT GCEVENTS_BUILD_TOOLS)
 endif()
 
 add_subdirectory(trace)
+add_subdirectory(workload)
 
 find_package(CLI11 REQUIRED)
 find_package(pugixml REQUIRED)

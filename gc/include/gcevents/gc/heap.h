@@ -20,6 +20,11 @@ struct OutOfMemory : std::bad_alloc {
   const char* what() const noexcept override { return "the GC heap is out of memory"; }
 };
 
+template <class>
+inline constexpr bool kIsRef = false;
+template <class Target>
+inline constexpr bool kIsRef<Ref<Target>> = true;
+
 struct HeapOptions {
   std::size_t limit_bytes = 0;  // For all generations together, 1 MiB to 1 TiB. 0: the machine's memory.
   std::size_t gen0_bytes = std::size_t{8} << 20;  // Allocated between collections; more if much survives.
@@ -59,7 +64,8 @@ class Heap {
 
   template <class Element>
   const Type& DefineArrayType(std::string name) {
-    static_assert(alignof(Element) <= kWordBytes && (kIsRef<Element> || std::is_trivially_copyable_v<Element>));
+    static_assert(alignof(Element) <= kWordBytes &&
+                  (kIsRef<Element> || std::is_trivially_copyable_v<Element>));
     return DefineType({.name = std::move(name),
                        .size = sizeof(Array<Element>),
                        .element_size = sizeof(Element),
@@ -106,11 +112,6 @@ class Heap {
   HeapState& state() const { return *state_; }  // Opaque outside the collector.
 
  private:
-  template <class>
-  static constexpr bool kIsRef = false;
-  template <class Target>
-  static constexpr bool kIsRef<Ref<Target>> = true;
-
   std::unique_ptr<HeapState> state_;
 };
 
@@ -291,7 +292,8 @@ template <class Key = Object, class Value = Object>
 class DependentHandle : public detail::HandleBase {
  public:
   DependentHandle(Heap& heap, Key* key, Value* value)
-      : HandleBase(heap, {.object = key, .dependent = key ? value : nullptr, .kind = RootKind::kDependentHandle}) {}
+      : HandleBase(heap,
+                   {.object = key, .dependent = key ? value : nullptr, .kind = RootKind::kDependentHandle}) {}
 
   Key* key() const { return static_cast<Key*>(slot_->object); }
   Value* value() const { return static_cast<Value*>(slot_->dependent); }

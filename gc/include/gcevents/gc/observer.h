@@ -15,6 +15,7 @@ struct GenerationRange {
   const void* begin;
   std::size_t used_bytes;
   std::size_t reserved_bytes;
+  bool is_mapped = false;  // A NonGC segment that came from a file.
 };
 
 enum class Reason : std::uint8_t {
