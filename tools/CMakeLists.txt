@@ -4,6 +4,7 @@ endif()
 
 add_subdirectory(trace)
 add_subdirectory(workload)
+add_subdirectory(analysis)
 
 find_package(CLI11 REQUIRED)
 find_package(pugixml REQUIRED)
@@ -13,6 +14,7 @@ add_executable(gcevents_command
   command.cpp
   command_line.cpp
   diff_command.cpp
+  dump_command.cpp
   generate_command.cpp
   main.cpp
   process.cpp
@@ -22,10 +24,12 @@ add_executable(gcevents_command
   record/selection.cpp
   record/uprobes.cpp
   record_command.cpp
+  stats_command.cpp
+  trace_input.cpp
 )
 add_executable(gcevents::command ALIAS gcevents_command)
 set_target_properties(gcevents_command PROPERTIES OUTPUT_NAME gcevents EXPORT_NAME command)
-target_link_libraries(gcevents_command PRIVATE CLI11::CLI11 gc_events_headers gcevents_generator gcevents_trace pugixml::pugixml)
+target_link_libraries(gcevents_command PRIVATE CLI11::CLI11 gc_events_headers gcevents_analysis gcevents_generator pugixml::pugixml)
 gcevents_embed(gcevents_command tools/embedded_manifest.h kManifest ${PROJECT_SOURCE_DIR}/manifest gc-events.man)
 set_source_files_properties(command_line.cpp PROPERTIES
   COMPILE_DEFINITIONS "GCEVENTS_VERSION=\"${PROJECT_VERSION}\"")

@@ -34,6 +34,7 @@ class Arguments {
   void Option(const std::string& names, std::optional<std::string>& value, const std::string& help);
   void Option(const std::string& names, std::optional<double>& value, const std::string& help);
   void Option(const std::string& names, std::uint32_t& value, const std::string& help);
+  void Option(const std::string& names, std::optional<std::uint32_t>& value, const std::string& help);
   // May be repeated, with one value each time.
   void Option(const std::string& names, std::vector<std::string>& values, const std::string& help);
   // Required if `value` starts out empty.

@@ -27,6 +27,11 @@ void Arguments::Option(const std::string& names, std::uint32_t& value, const std
   command_.add_option(names, value, help)->capture_default_str();
 }
 
+void Arguments::Option(const std::string& names, std::optional<std::uint32_t>& value,
+                       const std::string& help) {
+  command_.add_option_function<std::uint32_t>(names, [&value](std::uint32_t given) { value = given; }, help);
+}
+
 void Arguments::Option(const std::string& names, std::vector<std::string>& values, const std::string& help) {
   command_.add_option(names, values, help)->allow_extra_args(false);
 }

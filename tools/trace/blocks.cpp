@@ -26,6 +26,13 @@ BlockKind KindOf(std::string_view type) {
 
 }  // namespace
 
+File OpenFile(const std::filesystem::path& path, const char* mode) {
+  if (path == "-") return {*mode == 'r' ? stdin : stdout, [](std::FILE*) { return 0; }};
+  File file(std::fopen(path.c_str(), mode), [](std::FILE* open) { return std::fclose(open); });
+  if (!file) throw std::system_error(errno, std::generic_category(), "cannot open " + path.string());
+  return file;
+}
+
 BlockStream::BlockStream(File file) : file_(std::move(file)) {
   std::string magic(8, '\0');
   if (ReadSome(magic.data(), magic.size()) == 0) throw Damage(0, "it is empty");

@@ -4,6 +4,7 @@
 #include <gcevents/schema.h>
 
 #include <cstdio>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -15,6 +16,9 @@ namespace gcevents::trace {
 inline constexpr std::size_t kMaxBlockBytes = std::size_t{64} << 20;
 
 using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+// `mode` is "r" or "w", and "-" is standard input or output. Throws std::system_error.
+File OpenFile(const std::filesystem::path& path, const char* mode);
 
 // As version 6 numbers them.
 enum class BlockKind : std::uint8_t {

@@ -16,6 +16,12 @@ void Catalog::Add(const manifest::Manifest& manifest) {
       new_maps.push_back({storage_.KeepText(map.name), map.is_flags, storage_.Keep(std::move(entries))});
     }
     const std::span<const Map> maps = storage_.Keep(std::move(new_maps));
+    for (const Map& map : maps) {
+      std::vector<MapEntry> entries(map.entries.begin(), map.entries.end());
+      const Map earlier = FindMap(map.name);
+      entries.insert(entries.end(), earlier.entries.begin(), earlier.entries.end());
+      maps_[map.name] = {map.name, map.is_flags, storage_.Keep(std::move(entries))};
+    }
 
     std::vector<std::span<const Field>> layouts;
     layouts.reserve(provider.templates.size());
@@ -52,6 +58,11 @@ std::vector<Field> Catalog::Convert(std::span<const manifest::Field> fields, std
     to.map = field.map ? &maps[*field.map] : nullptr;
   }
   return converted;
+}
+
+Map Catalog::FindMap(const char* name) const {
+  const auto found = maps_.find(name);
+  return found != maps_.end() ? found->second : Map{name, false, {}};
 }
 
 const EventInfo* Catalog::Find(const std::string& provider, std::uint32_t id, std::uint32_t version) const {

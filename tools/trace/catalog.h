@@ -29,6 +29,8 @@ class Catalog {
 
   // That version, or else the newest before it, or null.
   const EventInfo* Find(const std::string& provider, std::uint32_t id, std::uint32_t version) const;
+  // The entries of all maps of that name, the latest first. None if there is no such map.
+  Map FindMap(const char* name) const;
   const std::vector<Keyword>& keywords() const { return keywords_; }
 
  private:
@@ -37,6 +39,7 @@ class Catalog {
   Storage storage_;
   std::map<std::tuple<std::string, std::uint32_t, std::uint32_t>, EventInfo> events_;
   std::vector<Keyword> keywords_;
+  std::map<std::string, Map, std::less<>> maps_;
 };
 
 }  // namespace gcevents::trace

@@ -25,6 +25,12 @@ struct EventType {
   std::uint64_t count = 0;                   // Final once the trace is read.
 };
 
+// A provider's name as tracers shorten it: "DotNETRuntime" for Microsoft-Windows-DotNETRuntime.
+inline std::string_view ShortName(std::string_view provider) {
+  constexpr std::string_view kPrefix = "Microsoft-Windows-";
+  return provider.starts_with(kPrefix) ? provider.substr(kPrefix.size()) : provider;
+}
+
 struct Event {
   const EventType* type;
   std::uint64_t timestamp_ns;  // On the trace's own clock.

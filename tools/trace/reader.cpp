@@ -2,9 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <cerrno>
 #include <charconv>
-#include <system_error>
 
 #include "tools/trace/text.h"
 
@@ -12,13 +10,6 @@ namespace gcevents::trace {
 namespace {
 
 constexpr std::uint64_t kNanosecondsPerSecond = 1'000'000'000;
-
-File Open(const std::filesystem::path& path) {
-  if (path == "-") return {stdin, [](std::FILE*) { return 0; }};
-  File file(std::fopen(path.c_str(), "rb"), [](std::FILE* open) { return std::fclose(open); });
-  if (!file) throw std::system_error(errno, std::generic_category(), "cannot open " + path.string());
-  return file;
-}
 
 // What starts a block of events, or before version 6 of metadata.
 struct RowsHeader {
@@ -99,7 +90,8 @@ std::uint32_t Gap(std::uint32_t seen, std::uint32_t expected) {
 
 }  // namespace
 
-Reader::Reader(const std::filesystem::path& path, Catalog catalog) : Reader(Open(path), std::move(catalog)) {}
+Reader::Reader(const std::filesystem::path& path, Catalog catalog)
+    : Reader(OpenFile(path, "r"), std::move(catalog)) {}
 
 Reader::Reader(File file, Catalog catalog) : blocks_(std::move(file)), types_(std::move(catalog)) {
   const std::uint64_t start = blocks_.offset();

@@ -11,6 +11,7 @@
 #include <functional>
 #include <optional>
 #include <unordered_map>
+#include <utility>
 
 #include "tools/trace/blocks.h"
 #include "tools/trace/catalog.h"
@@ -36,6 +37,7 @@ class Reader {
   Reader(File file, Catalog catalog);
 
   const Header& header() const { return header_; }
+  const Catalog& catalog() const { return types_.catalog(); }
 
   // Valid until the next call. Null at the end, which damage brings forward.
   const Event* Next() {
@@ -43,6 +45,12 @@ class Reader {
     const Event* event = &ready_.front();
     ready_ = ready_.subspan(1);
     return event;
+  }
+
+  // The same for as many events as are at hand, and so a little faster. Empty at the end.
+  std::span<const Event> NextEvents() {
+    if (ready_.empty()) Refill();
+    return std::exchange(ready_, {});
   }
 
   // Called with the number of bytes read so far, before each wait for more.

@@ -34,6 +34,8 @@ class TypeTable {
 
   explicit TypeTable(Catalog catalog) : catalog_(std::move(catalog)) {}
 
+  const Catalog& catalog() const { return catalog_; }
+
   // `record` starts just after the id. Throws Damage.
   void Define(std::uint64_t id, Cursor record, bool is_v6);
   void ForgetIds();
