@@ -42,6 +42,7 @@ struct Event {
   std::atomic<std::uint64_t> eventpipe_sessions{};
   std::uint32_t eventpipe_id = 0;
   std::atomic<std::uint64_t> etw_handle{};
+  const void* lttng_class = nullptr;
 
 #if defined(GCEVENTS_COMPILE_OUT)
   static constexpr Audience Listeners() noexcept { return 0; }
