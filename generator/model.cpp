@@ -59,9 +59,11 @@ class ProviderBuilder {
     }
   }
 
-  // A field of the same name would hide the type.
+  // In full where a field, or one of the encoders and tables beside its uses, could hide the type.
   std::string Spell(const std::string& type) const {
-    return field_names_.contains(type) ? qualifier_ + type : type;
+    const bool may_be_hidden =
+        field_names_.contains(type) || type.starts_with("Write") || type.starts_with('k');
+    return may_be_hidden ? qualifier_ + type : type;
   }
 
   void AddEnum(const manifest::Map& map) {
@@ -108,7 +110,8 @@ class ProviderBuilder {
       Field& field = fields.emplace_back();
       field.declared = &source;
       field.member = members.Claim(ToCppName(source.name));
-      field.variable = variables.Claim(field.member);
+      const bool may_hide_a_function = field.member.starts_with("IsEnabled");
+      field.variable = variables.Claim(may_hide_a_function ? "is" + field.member.substr(2) : field.member);
       if (source.type == FieldType::kStruct) {
         field.members = BuildFields(source.members, event, variables);
         field.element_type = Spell(StructFor(field, event));

@@ -133,6 +133,7 @@ std::size_t Convert(const void* text, std::size_t units, std::byte* out) {
 
 template <class To>
 std::size_t Text::ConvertTo(std::byte* out) const noexcept {
+  if (data_ == nullptr) return 0;
   std::size_t units = units_and_width_ >> 1;
   if (units_and_width_ & 1) {
     if (units == kUpToNull) units = std::char_traits<char16_t>::length(static_cast<const char16_t*>(data_));

@@ -21,7 +21,7 @@ class Text {
 
   template <CodeUnit Unit>
   constexpr Text(const Unit* null_terminated) noexcept
-      : Text(null_terminated, null_terminated != nullptr ? kUpToNull : 0, sizeof(Unit) == 2) {}
+      : Text(null_terminated, kUpToNull, sizeof(Unit) == 2) {}
 
   // std::string, std::u16string_view and the like.
   template <class String>
