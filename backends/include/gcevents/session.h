@@ -16,7 +16,7 @@ namespace gcevents {
 // An event is recorded when its level is at most `level` (or that is 0), and it has no keywords or one
 // of `keywords`.
 struct Subscription {
-  std::string provider;
+  std::string provider;  // Case matters. "*" is every provider.
   std::uint64_t keywords = ~std::uint64_t{0};
   std::uint8_t level = 5;
   std::string arguments{};  // "key=value;..." from a diagnostics client, for SessionObserver.
@@ -25,7 +25,8 @@ struct Subscription {
 struct SessionOptions {
   std::vector<Subscription> subscriptions{};  // Empty: each provider's default keywords, at level 5.
   bool paused = false;
-  std::size_t buffer_bytes = std::size_t{64} << 20;  // The most that all threads' buffers hold together.
+  // The most that waits for the writer, beside the 64 KB that each firing thread is filling.
+  std::size_t buffer_bytes = std::size_t{64} << 20;
   // A thread whose buffer is full waits while the writer makes progress. After this long without any,
   // events are dropped and counted until the writer moves again.
   std::chrono::milliseconds stall_limit{5000};
@@ -99,6 +100,15 @@ class GCEVENTS_API ExclusiveDelivery {
   bool is_whole() const noexcept;
   // Ends the session without its end tag, so that no reader takes the trace for whole. Does not wait.
   void FailSession(const std::string& reason) noexcept;
+
+  struct Scope {
+    SessionId session;
+    Scope* outer = nullptr;
+    bool has_lost = false;
+  };
+
+ private:
+  Scope scope_;
 };
 
 }  // namespace gcevents

@@ -1,0 +1,283 @@
+// What runs on a firing thread.
+#include "backends/eventpipe/fire.h"
+
+#include <cerrno>
+#include <cstring>
+#include <new>
+#include <utility>
+
+#include "backends/core/backends.h"
+#include "backends/eventpipe/buffers.h"
+#include "backends/eventpipe/clock.h"
+#include "backends/eventpipe/os.h"
+#include "backends/eventpipe/registry.h"
+
+namespace gcevents {
+namespace eventpipe {
+namespace {
+
+// A fire that interrupts another, from a signal handler, writes to streams of its own.
+constexpr std::size_t kMaxNesting = 3;
+
+// Atomic where a signal handler may change a member between two of the thread's instructions.
+struct ThreadState {
+  std::array<std::atomic<Stream*>, kMaxNesting> streams{};  // A list for each level of nesting.
+  std::atomic<std::size_t> nesting{};
+  ExclusiveDelivery::Scope* exclusive = nullptr;
+  bool never_waits = false;
+  bool is_exiting = false;
+};
+
+void LeaveSessions(ThreadState& thread) noexcept {
+  for (auto& list : thread.streams) {
+    for (Stream* stream = list.exchange(nullptr); stream != nullptr;) {
+      const Channel::Pin channel(stream->slot);
+      if (channel.session() == stream->session) channel->AddToBacklog();
+      std::exchange(stream, stream->next_of_thread)->Release();
+    }
+  }
+}
+
+void AtThreadExit(void* state) noexcept;
+const os::ThreadKey thread_key(AtThreadExit);
+
+#if defined(_WIN32)
+
+// MinGW frees a thread_local before the system reports the end of its thread.
+ThreadState* ThisThread() noexcept {
+  auto* thread = static_cast<ThreadState*>(thread_key.Get());
+  if (thread == nullptr) thread_key.Set(thread = new (std::nothrow) ThreadState);
+  return thread;
+}
+
+void AtThreadExit(void* state) noexcept {
+  const std::unique_ptr<ThreadState> thread(static_cast<ThreadState*>(state));
+  thread_key.Set(nullptr);
+  if (thread) LeaveSessions(*thread);
+}
+
+#else
+
+// Initial-exec is the fastest model, and the only one that never allocates on first use.
+__attribute__((tls_model("initial-exec"))) constinit thread_local ThreadState this_thread;
+
+ThreadState* ThisThread() noexcept { return &this_thread; }
+
+void AtThreadExit(void* /*state*/) noexcept {
+  this_thread.is_exiting = true;
+  LeaveSessions(this_thread);
+}
+
+#endif
+
+// Marks the thread as firing, for a signal handler to see.
+class Nesting {
+ public:
+  Nesting(ThreadState& thread, std::size_t level) noexcept : thread_(thread), level_(level) {
+    thread.nesting.store(level + 1, std::memory_order_relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+  ~Nesting() {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    thread_.nesting.store(level_, std::memory_order_relaxed);
+  }
+  Nesting(const Nesting&) = delete;
+  Nesting& operator=(const Nesting&) = delete;
+
+ private:
+  ThreadState& thread_;
+  std::size_t level_;
+};
+
+std::size_t LowestSlot(std::uint64_t sessions) noexcept {
+  return static_cast<std::size_t>(std::countr_zero(sessions));
+}
+
+std::uint64_t SessionsOf(const Event& event) noexcept {
+  return event.eventpipe_sessions.load(std::memory_order_acquire);
+}
+
+bool Admits(const ThreadState* thread, SessionId session) noexcept {
+  return thread == nullptr || thread->exclusive == nullptr || thread->exclusive->session == session;
+}
+
+// Asked under a pin, since the slot may have passed to another session since the fire began.
+bool Wants(const Channel::Pin& channel, const ThreadState* thread, const Event& event) noexcept {
+  return channel.session() != 0 && (SessionsOf(event) >> channel->slot() & 1) != 0 &&
+         Admits(thread, channel.session());
+}
+
+void Lose(const Channel::Pin& channel, ThreadState* thread) noexcept {
+  channel->CountLost();
+  if (thread != nullptr && thread->exclusive != nullptr) thread->exclusive->has_lost = true;
+}
+
+bool HasRoom(const Stream& stream, const Payload& payload) noexcept {
+  const std::size_t used = stream.tail->used.load(std::memory_order_relaxed);
+  return used + sizeof(RecordHeader) + payload.size <= Chunk::kCapacity;
+}
+
+// Returns the payload's bytes, which stay in place until the thread next appends to the stream.
+template <class Encode>
+const std::byte* Append(Stream& stream, std::uint64_t ticks, const Event& event, std::size_t size,
+                        Encode encode) noexcept {
+  Chunk& chunk = *stream.tail;
+  const std::size_t used = chunk.used.load(std::memory_order_relaxed);
+  const RecordHeader header{ticks, event.eventpipe_id, static_cast<std::uint32_t>(size)};
+  std::byte* const record = chunk.records.data() + used;
+  std::memcpy(record, &header, sizeof header);
+  encode(record + sizeof header);
+  chunk.used.store(used + sizeof header + size, std::memory_order_release);
+  return record + sizeof header;
+}
+
+Stream* FindStream(const std::atomic<Stream*>& list, std::size_t slot) noexcept {
+  Stream* stream = list.load(std::memory_order_relaxed);
+  while (stream != nullptr && stream->session_bit.load(std::memory_order_relaxed) != std::uint64_t{1}
+                                                                                         << slot) {
+    stream = stream->next_of_thread;
+  }
+  return stream;
+}
+
+// Also lets go of the streams of sessions that have ended.
+Stream* AddStream(ThreadState& thread, std::atomic<Stream*>& list, const Channel::Pin& channel) noexcept {
+  Stream* added = Stream::Create(channel->slot(), channel.session());
+  if (added == nullptr) return nullptr;
+  if (!channel->Introduce(*added)) {
+    added->session_bit = 0;
+    added->Release();
+  }
+  added->next_of_thread = list.exchange(added);
+  for (Stream* kept = added; kept->next_of_thread != nullptr;) {
+    if (Stream* next = kept->next_of_thread; next->session_bit == 0) {
+      kept->next_of_thread = next->next_of_thread;
+      next->Release();
+    } else {
+      kept = next;
+    }
+  }
+  thread_key.Set(&thread);
+  return added;
+}
+
+Stream* AddChunk(Stream& stream, const Channel::Pin& channel) noexcept {
+  Chunk* chunk = Chunk::Allocate();
+  if (chunk == nullptr) return nullptr;
+  channel->AddToBacklog();
+  std::exchange(stream.tail, chunk)->next.store(chunk, std::memory_order_release);
+  return &stream;
+}
+
+// The thread's stream for the session in `slot`, with an empty chunk; null if the event is not to be
+// written there.
+GCEVENTS_NOINLINE Stream* MakeRoom(ThreadState& thread, std::size_t level, std::size_t slot,
+                                   const Event& event) noexcept {
+  const Channel::Pin channel(slot);
+  if (!Wants(channel, &thread, event)) return nullptr;
+  const int callers_errno = errno;
+  Stream* stream = nullptr;
+  if (channel->AwaitRoom(level == 0 && !thread.never_waits)) {
+    stream = FindStream(thread.streams[level], slot);
+    stream =
+        stream != nullptr ? AddChunk(*stream, channel) : AddStream(thread, thread.streams[level], channel);
+  }
+  if (stream == nullptr) Lose(channel, &thread);
+  errno = callers_errno;
+  return stream;
+}
+
+// Any number of sessions, in any state.
+GCEVENTS_NOINLINE void WriteToEach(ThreadState* thread, const Event& event, const Payload& payload) noexcept {
+  const std::size_t level = thread != nullptr ? thread->nesting.load(std::memory_order_relaxed) : kMaxNesting;
+  if (level == kMaxNesting) return CountLost(event);
+  const Nesting nesting(*thread, level);
+  const std::uint64_t ticks = Clock::Read(thread);
+  const std::byte* encoded = nullptr;
+  for (std::uint64_t sessions = SessionsOf(event); sessions != 0; sessions &= sessions - 1) {
+    Stream* stream = FindStream(thread->streams[level], LowestSlot(sessions));
+    if (stream == nullptr || !HasRoom(*stream, payload)) {
+      encoded = nullptr;  // Its stream may be released below.
+      stream = MakeRoom(*thread, level, LowestSlot(sessions), event);
+    }
+    if (stream == nullptr || !Admits(thread, stream->session)) continue;
+    encoded = Append(*stream, ticks, event, payload.size, [&](std::byte* out) {
+      if (encoded != nullptr) {
+        std::memcpy(out, encoded, payload.size);
+      } else {
+        payload.EncodeTo(out);
+      }
+    });
+  }
+  if (thread->is_exiting && level == 0) LeaveSessions(*thread);  // The exit handler may not run again.
+}
+
+}  // namespace
+
+void Write(const Event& event, const Payload& payload) noexcept {
+  ThreadState* const thread = ThisThread();
+  // The usual case: one session, whose stream is the thread's first and has room.
+  if (thread != nullptr && thread->nesting.load(std::memory_order_relaxed) == 0 &&
+      thread->exclusive == nullptr) [[likely]] {
+    const Nesting nesting(*thread, 0);
+    const std::uint64_t sessions = SessionsOf(event);
+    Stream* stream = thread->streams[0].load(std::memory_order_relaxed);
+    if (stream != nullptr && stream->session_bit.load(std::memory_order_relaxed) == sessions &&
+        HasRoom(*stream, payload)) [[likely]] {
+      Append(*stream, Clock::Read(thread), event, payload.size,
+             [&](std::byte* out) { payload.EncodeTo(out); });
+      return;
+    }
+  }
+  WriteToEach(thread, event, payload);
+}
+
+void CountLost(const Event& event) noexcept {
+  ThreadState* const thread = ThisThread();
+  for (std::uint64_t sessions = SessionsOf(event); sessions != 0; sessions &= sessions - 1) {
+    const Channel::Pin channel(LowestSlot(sessions));
+    if (Wants(channel, thread, event)) Lose(channel, thread);
+  }
+}
+
+void NeverWaitOnThisThread() noexcept {
+  if (ThreadState* thread = ThisThread()) thread->never_waits = true;
+}
+
+void CloseStreamsInForkedChild() noexcept {
+  ThreadState* const thread = ThisThread();
+  if (thread == nullptr) return;
+  for (const auto& list : thread->streams) {
+    for (Stream* stream = list; stream != nullptr; stream = stream->next_of_thread) stream->session_bit = 0;
+  }
+}
+
+}  // namespace eventpipe
+
+ExclusiveDelivery::ExclusiveDelivery(SessionId session) noexcept : scope_{session} {
+  eventpipe::ThreadState* thread = eventpipe::ThisThread();
+  if (thread == nullptr) {
+    scope_.has_lost = true;
+    return;
+  }
+  scope_.outer = thread->exclusive;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  thread->exclusive = &scope_;
+}
+
+ExclusiveDelivery::~ExclusiveDelivery() {
+  if (eventpipe::ThreadState* thread = eventpipe::ThisThread()) thread->exclusive = scope_.outer;
+  if (scope_.has_lost && scope_.outer != nullptr && scope_.outer->session == scope_.session) {
+    scope_.outer->has_lost = true;
+  }
+}
+
+bool ExclusiveDelivery::is_whole() const noexcept {
+  return !scope_.has_lost && eventpipe::Channel::IsOpen(scope_.session);
+}
+
+void ExclusiveDelivery::FailSession(const std::string& reason) noexcept {
+  eventpipe::Registry::Get().Disable(scope_.session, reason);
+}
+
+}  // namespace gcevents
