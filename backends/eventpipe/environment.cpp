@@ -8,7 +8,8 @@
 #include "backends/eventpipe/registry.h"
 #include "backends/eventpipe/session_state.h"
 
-namespace gcevents::eventpipe {
+namespace gcevents {
+namespace eventpipe {
 namespace {
 
 namespace fs = std::filesystem;
@@ -19,6 +20,7 @@ constexpr const char* kPidMarker = "{pid}";
 
 // Never destroyed: it is needed after the static destructors.
 std::atomic<const std::shared_ptr<SessionState>*> the_session;
+std::atomic<bool> is_held;
 
 // Takes what comes before `separator` from `text`, and returns it without surrounding space.
 std::string_view TakeUpTo(char separator, std::string_view& text) {
@@ -106,9 +108,7 @@ std::shared_ptr<SessionState> Start(const fs::path& pattern, const SessionOption
   }
 }
 
-}  // namespace
-
-void StartSessionFromEnvironment() noexcept {
+void StartOrWarn() noexcept {
   try {
     const fs::path pattern = os::Variable(kTraceVariable);
     if (pattern.empty()) return;
@@ -118,6 +118,13 @@ void StartSessionFromEnvironment() noexcept {
   } catch (const std::exception& error) {
     os::Warn(std::string(kTraceVariable) + ": " + error.what());
   }
+}
+
+}  // namespace
+
+void StartSessionFromEnvironment() noexcept {
+  if (is_held) return;
+  [[maybe_unused]] static const bool once = (StartOrWarn(), true);
 }
 
 void ReportUnknownProviders() {
@@ -133,4 +140,13 @@ void ReportUnknownProviders() {
   }
 }
 
-}  // namespace gcevents::eventpipe
+}  // namespace eventpipe
+
+void HoldEnvironmentSession() noexcept { eventpipe::is_held = true; }
+
+void ReleaseEnvironmentSession() noexcept {
+  eventpipe::is_held = false;
+  eventpipe::StartSessionFromEnvironment();
+}
+
+}  // namespace gcevents

@@ -3,7 +3,7 @@
 
 namespace gcevents::eventpipe {
 
-void StartSessionFromEnvironment() noexcept;
+void StartSessionFromEnvironment() noexcept;  // Once, and not while it is held.
 
 // At exit: names each provider in GCEVENTS_PROVIDERS that never registered.
 void ReportUnknownProviders();

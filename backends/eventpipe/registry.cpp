@@ -50,7 +50,7 @@ void DisableEvents(const Provider& provider, std::uint64_t session_bits) noexcep
 }  // namespace
 
 void Register(const Provider& provider) {
-  [[maybe_unused]] static const bool once = (StartSessionFromEnvironment(), true);
+  StartSessionFromEnvironment();
   Registry::Get().AddProvider(provider);
 }
 

@@ -72,6 +72,11 @@ class GCEVENTS_API Session {
   std::shared_ptr<class SessionState> state_;
 };
 
+// For a host that learns only later whether its process is the one to trace. Called before any provider
+// registers, Hold keeps the session of GCEVENTS_TRACE from starting until Release.
+GCEVENTS_API void HoldEnvironmentSession() noexcept;
+GCEVENTS_API void ReleaseEnvironmentSession() noexcept;
+
 // Tells the parts of a runtime that answer sessions (counters, heap snapshots) who is recording.
 class GCEVENTS_API SessionObserver {
  public:
