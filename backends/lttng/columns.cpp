@@ -23,9 +23,20 @@ std::array<char, 36> FormatGuid(Bytes guid) {
   return text;
 }
 
+bool IsString(const Field& field) { return IsText(field.type) || field.type == FieldType::kGuid; }
+
+// Returns its size, without a terminator. With a null `out` it only measures.
+GCEVENTS_INLINE std::size_t WriteValue(const Field& field, Bytes value, std::byte* out) {
+  if (IsText(field.type)) return Text(field, value).ToUtf8(out);
+  std::array<char, 36> guid;
+  if (field.type == FieldType::kGuid) value = std::as_bytes(std::span(guid = FormatGuid(value)));
+  if (out != nullptr) std::memcpy(out, value.data(), value.size());
+  return value.size();
+}
+
 Column ColumnFor(const Field& field, std::string name, bool is_repeated) {
   const auto size = static_cast<std::uint8_t>(FixedSize(field.type));
-  if (IsText(field.type) || field.type == FieldType::kGuid) return {std::move(name), Column::kString, 1};
+  if (IsString(field)) return {std::move(name), Column::kString, 1};
   if (field.type == FieldType::kSystemTime) return {std::move(name), Column::kSequence, 2};
   if (size == 0) return {std::move(name), Column::kSequence, 1, false, true};
   const bool is_float = field.type == FieldType::kFloat || field.type == FieldType::kDouble;
@@ -47,18 +58,12 @@ class Columns::Distributor : public PayloadVisitor {
   void Value(const Field& field, Bytes value) {
     const Leaf& leaf = LeafOf(field);
     std::uint32_t& cursor = cursors_[leaf.column];
-    const std::uint32_t start = cursor;
-    if (IsText(field.type)) {
-      cursor += static_cast<std::uint32_t>(
-          Text(field, value).ToUtf8(record_ != nullptr ? record_ + cursor : nullptr));
-    } else if (field.type == FieldType::kGuid) {
-      Append(cursor, FormatGuid(value));
-    } else {
-      AppendBytes(cursor, value);
-    }
+    const auto size =
+        static_cast<std::uint32_t>(WriteValue(field, value, record_ != nullptr ? record_ + cursor : nullptr));
+    cursor += size;
     if (!leaf.has_lengths) return;
-    Append(cursors_[leaf.column - 1], cursor - start);
-    if (columns_.columns_[leaf.column].kind == Column::kString) Append(cursor, kSeparator);
+    Append(cursors_[leaf.column - 1], size);
+    if (IsString(field)) Append(cursor, kSeparator);
   }
 
  private:
@@ -71,13 +76,9 @@ class Columns::Distributor : public PayloadVisitor {
   }
 
   template <class Plain>
-  void Append(std::uint32_t& cursor, const Plain& plain) {
-    AppendBytes(cursor, std::as_bytes(std::span(&plain, 1)));
-  }
-
-  void AppendBytes(std::uint32_t& cursor, Bytes bytes) {
-    if (record_ != nullptr) std::memcpy(record_ + cursor, bytes.data(), bytes.size());
-    cursor += static_cast<std::uint32_t>(bytes.size());
+  void Append(std::uint32_t& cursor, Plain plain) {
+    if (record_ != nullptr) std::memcpy(record_ + cursor, &plain, sizeof plain);
+    cursor += std::uint32_t{sizeof plain};
   }
 
   const Columns& columns_;
@@ -104,8 +105,22 @@ void Columns::Add(std::span<const Field> fields, const std::string& prefix, bool
     if (has_lengths) columns_.push_back({name + "_lengths", Column::kSequence, sizeof(std::uint32_t)});
     leaves_.push_back({&field, columns_.size(), has_lengths});
     const Column& column = columns_.emplace_back(ColumnFor(field, name, repeats));
-    payload_is_record_ &= column.kind == Column::kInteger || column.kind == Column::kFloat;
+    if (repeats || column.kind == Column::kSequence) shape_ = Shape::kAny;
+    if (column.kind == Column::kString) shape_ = std::max(shape_, Shape::kStrings);
   }
+}
+
+std::size_t Columns::ConvertStrings(Bytes payload, std::byte* record) const noexcept {
+  struct Copier : PayloadVisitor {
+    std::byte* out;
+
+    void Value(const Field& field, Bytes value) {
+      out += WriteValue(field, value, out);
+      if (IsString(field)) *out++ = std::byte{};
+    }
+  } copier{{}, record};
+  Walk(fields_, payload, copier);
+  return static_cast<std::size_t>(copier.out - record);
 }
 
 std::size_t Columns::Measure(Bytes payload, std::span<std::uint32_t> sizes) const noexcept {

@@ -32,8 +32,18 @@ class Columns {
   explicit Columns(std::span<const Field> fields);
 
   const std::vector<Column>& list() const { return columns_; }
-  // The usual case, in which there is nothing to convert.
-  bool payload_is_record() const { return payload_is_record_; }
+
+  // How much work a record is to make, from least to most.
+  enum class Shape : std::uint8_t {
+    kNumbers,  // The payload is the record.
+    kStrings,  // Numbers and strings, one of each field: see ConvertStrings.
+    kAny,      // See Measure and Convert.
+  };
+  Shape shape() const { return shape_; }
+
+  // Returns the size of the record, which is at most MaxSizeWithStrings.
+  std::size_t ConvertStrings(Bytes payload, std::byte* record) const noexcept;
+  std::size_t MaxSizeWithStrings(Bytes payload) const { return payload.size() * 3 + columns_.size(); }
 
   // Converting takes two steps, so that the caller can find memory between them. Measure fills in
   // `sizes`, which has one for each column, and returns the record's size. Convert uses them up.
@@ -54,7 +64,7 @@ class Columns {
   std::span<const Field> fields_;
   std::vector<Column> columns_;
   std::vector<Leaf> leaves_;
-  bool payload_is_record_ = true;
+  Shape shape_ = Shape::kNumbers;
 };
 
 }  // namespace gcevents::lttng

@@ -213,6 +213,12 @@ void WriteRecord(const Event& event, const Columns& columns, Bytes record, bool 
 
 GCEVENTS_NOINLINE void ConvertAndWrite(const Event& event, const Columns& columns, Bytes payload,
                                        bool superseded) {
+  if (columns.shape() == Columns::Shape::kStrings) {
+    const Scratch record(columns.MaxSizeWithStrings(payload));
+    if (!record) return Drop(event, audience::kLttng);
+    return WriteRecord(event, columns, record.bytes().first(columns.ConvertStrings(payload, record.data())),
+                       superseded);
+  }
   const Scratch size_memory(columns.list().size() * sizeof(std::uint32_t));
   if (!size_memory) return Drop(event, audience::kLttng);
   const std::span sizes(reinterpret_cast<std::uint32_t*>(size_memory.data()), columns.list().size());
@@ -242,7 +248,7 @@ void Write(const Event& event, Bytes payload, bool superseded) noexcept {
   // The event's class lives for as long as it has probes.
   if (Load(TracepointOf(event).probes) != nullptr) {
     const Columns& columns = static_cast<const EventClass*>(event.lttng_class)->columns;
-    if (columns.payload_is_record()) {
+    if (columns.shape() == Columns::Shape::kNumbers) {
       WriteRecord(event, columns, payload, superseded);
     } else {
       ConvertAndWrite(event, columns, payload, superseded);

@@ -12,8 +12,14 @@ namespace gcevents {
 
 // The little-endian integer in up to eight bytes.
 inline std::uint64_t ReadUnsigned(Bytes bytes) noexcept {
+  const auto load = [&](auto value) -> std::uint64_t {
+    std::memcpy(&value, bytes.data(), sizeof value);
+    return value;
+  };
+  if (bytes.size() >= 8) return load(std::uint64_t{});
+  if (bytes.size() == 4) return load(std::uint32_t{});
   std::uint64_t value = 0;
-  std::memcpy(&value, bytes.data(), std::min(bytes.size(), sizeof value));
+  for (std::size_t i = 0; i < bytes.size(); ++i) value |= std::to_integer<std::uint64_t>(bytes[i]) << (8 * i);
   return value;
 }
 
@@ -56,7 +62,7 @@ class Walker {
         const Bytes before = rest_;
         if (!Element(field, length, numbers.data())) return false;
         if (IsInteger(field.type)) {  // Capped: a payload holds no more elements than that.
-          const std::uint64_t number = ReadUnsigned(before.first(FixedSize(field.type)));
+          const std::uint64_t number = ReadUnsigned(before.first(before.size() - rest_.size()));
           numbers[i] = static_cast<std::uint16_t>(std::min<std::uint64_t>(number, UINT16_MAX));
         }
         continue;
@@ -108,7 +114,13 @@ class Walker {
   }
 
   static Bytes UpToNull(Bytes text, std::size_t unit) {
+    // Skip words with no null unit in them: only a null borrows from its top bit when 1 is subtracted.
+    const std::uint64_t ones = unit == 1 ? 0x0101'0101'0101'0101 : 0x0001'0001'0001'0001;
     std::size_t size = 0;
+    for (; size + 8 <= text.size(); size += 8) {
+      const std::uint64_t word = ReadUnsigned(text.subspan(size, 8));
+      if (((word - ones) & ~word & ones << (8 * unit - 1)) != 0) break;
+    }
     while (size + unit <= text.size() && (text[size] | text[size + unit - 1]) != std::byte{}) size += unit;
     return text.first(size);
   }
