@@ -163,13 +163,14 @@ void Registry::AddObserver(const SessionObserver* owner, SessionObserver::Callba
     if (entry.is_announced) (*observer)(id, entry.CurrentOptions(), Change::kStarted);
   }
   lock.lock();
-  observers_[owner] = observer;
+  observers_.emplace_back(owner, observer);
 }
 
 void Registry::RemoveObserver(const SessionObserver* owner) {
   const auto changing = LockChanges();
   std::unique_lock lock(mutex_);
-  const auto destroyed_after_unlocking = observers_.extract(owner);
+  const auto destroyed_after_unlocking = observers_;
+  std::erase_if(observers_, [&](const auto& entry) { return entry.first == owner; });
   lock.unlock();
 }
 

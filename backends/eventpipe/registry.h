@@ -59,7 +59,8 @@ class Registry {
   std::set<const Provider*> providers_;
   std::set<std::string> provider_names_seen_;
   std::map<SessionId, Entry> sessions_;  // Until their writers finish.
-  std::map<const SessionObserver*, std::shared_ptr<SessionObserver::Callback>> observers_;
+  // Called oldest first, so that one may listen for what a later one fires.
+  std::vector<std::pair<const SessionObserver*, std::shared_ptr<SessionObserver::Callback>>> observers_;
   std::uint64_t kept_until_exit_ = 0;  // As a session's bit.
 };
 

@@ -1,4 +1,6 @@
 // The heap's public face, and its policy: when to collect, and how much.
+#include <gcevents/gc/diagnostics.h>
+
 #include <stdexcept>
 
 #include "gc/collector/state.h"
@@ -171,6 +173,7 @@ std::vector<GenerationRange> HeapState::GenerationBounds() const {
 Heap::Heap(const HeapOptions& options) {
   if (heap_exists.exchange(true)) throw std::logic_error("a process has one Heap at a time");
   try {
+    if (options.diagnostics) OpenDiagnostics();  // First, so that a tool that launched us sees everything.
     state_ = std::make_unique<HeapState>(options);
   } catch (...) {
     heap_exists = false;

@@ -31,6 +31,7 @@ struct HeapOptions {
   std::size_t old_bytes = std::size_t{32} << 20;  // The least growth that makes a full collection due.
   bool verify = false;                 // Check the whole heap after each collection; abort if it is damaged.
   std::vector<Observer*> observers{};  // They must outlive the heap.
+  bool diagnostics = true;             // Let the dotnet tools attach: see <gcevents/gc/diagnostics.h>.
 };
 
 struct MemoryInfo {
