@@ -29,7 +29,7 @@ void Write(const Event& event, Bytes payload, bool superseded) noexcept;
 }  // namespace lttng
 
 namespace usdt {
-void Write(const Event& event, Bytes payload) noexcept;
+void Write(const Event& event, const Payload& payload) noexcept;
 }  // namespace usdt
 
 namespace etw {

@@ -16,15 +16,11 @@ std::atomic<std::uint64_t> dropped_events;
 
 // The backends that take a payload as bytes share one copy of it.
 void WriteEncoded(const Event& event, Audience to, Audience listeners, const Payload& payload) noexcept {
-  GCEVENTS_USDT_KEEP_FRAME();
   const int callers_errno = errno;
   if (const Scratch scratch(payload.size); scratch) {
     payload.EncodeTo(scratch.data());
     if constexpr (GCEVENTS_WITH_LTTNG) {
       if (listeners & audience::kLttng) lttng::Write(event, scratch.bytes(), to != audience::kEveryone);
-    }
-    if constexpr (GCEVENTS_WITH_USDT) {
-      if (listeners & audience::kUsdt) usdt::Write(event, scratch.bytes());
     }
     if constexpr (GCEVENTS_WITH_ETW) {
       if (listeners & audience::kEtw) etw::Write(event, scratch.bytes());
@@ -39,10 +35,15 @@ void WriteEncoded(const Event& event, Audience to, Audience listeners, const Pay
 // Out of line, so that the usual path needs no stack frame.
 GCEVENTS_NOINLINE void WriteToAll(const Event& event, Audience to, Audience listeners,
                                   const Payload& payload) noexcept {
+  GCEVENTS_USDT_KEEP_FRAME();
   if constexpr (GCEVENTS_WITH_EVENTPIPE) {
     if (listeners & audience::kEventPipe) eventpipe::Write(event, payload);
   }
-  if (listeners & ~audience::kEventPipe) WriteEncoded(event, to, listeners, payload);
+  if (listeners & ~(audience::kEventPipe | audience::kUsdt)) WriteEncoded(event, to, listeners, payload);
+  // Last, as a tail call: after a probe's trap, the processor mispredicts every return.
+  if constexpr (GCEVENTS_WITH_USDT) {
+    if (listeners & audience::kUsdt) usdt::Write(event, payload);
+  }
 }
 
 // Acquire, to see what a backend wrote into the event before it set its bit.

@@ -4,6 +4,8 @@
 #include <windows.h>
 #else
 #include <sys/mman.h>
+
+#include <cerrno>
 #endif
 
 namespace gcevents {
@@ -19,7 +21,9 @@ void FreePages(void* pages, std::size_t /*size*/) noexcept { VirtualFree(pages, 
 #else
 
 void* AllocatePages(std::size_t size) noexcept {
+  const int callers_errno = errno;
   void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  errno = callers_errno;
   return pages == MAP_FAILED ? nullptr : pages;
 }
 

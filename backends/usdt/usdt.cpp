@@ -91,21 +91,23 @@ GCEVENTS_NOINLINE void WalkAndProbe(const Event& event, Bytes payload, std::uint
 
 }  // namespace
 
-void Write(const Event& event, Bytes payload) noexcept {
+void Write(const Event& event, const Payload& payload) noexcept {
   GCEVENTS_USDT_KEEP_FRAME();
   // The kernel raises a semaphore as it maps the module, which is before its providers register.
   if (event.info == nullptr || event.info->usdt_probe == nullptr) return;
   const std::span<const Field> fields = event.info->fields;
-  const Scratch scratch(fields.size() * sizeof(std::uint64_t));
+  const Scratch scratch(fields.size() * sizeof(std::uint64_t) + payload.size);
   if (!scratch) return Drop(event, audience::kUsdt);
   auto* const words = reinterpret_cast<std::uint64_t*>(scratch.data());
+  auto* const bytes = reinterpret_cast<std::byte*>(words + fields.size());
+  payload.EncodeTo(bytes);
 
   // Most events are numbers, with at most one array at the end, and need no walk.
-  const std::byte* next = payload.data();
+  const std::byte* next = bytes;
   std::size_t taken = 0;
   while (taken < fields.size() && TakeNumber(fields[taken], next, words[taken])) ++taken;
   if (taken + 1 == fields.size() && !IsOneText(fields[taken])) words[taken++] = AddressOf(next);
-  if (taken < fields.size()) return WalkAndProbe(event, payload, words);
+  if (taken < fields.size()) return WalkAndProbe(event, {bytes, payload.size}, words);
   event.info->usdt_probe(words);
 }
 
