@@ -20,3 +20,12 @@ target_link_options(usdt_library PRIVATE LINKER:--gc-sections)
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 add_executable(usdt_library_program ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 target_link_libraries(usdt_library_program PRIVATE usdt_library)
+
+if(NOT GCEVENTS_BUILD_TOOLS)
+  return()
+endif()
+add_library(usdt_support STATIC support.cpp)
+target_link_libraries(usdt_support PUBLIC test_support)
+gcevents_add_test(usdt_test SOURCES probes_test.cpp record_test.cpp LIBRARIES usdt_support gcevents::runtime
+  NEEDS gcevents_command usdt_program usdt_fixed_program usdt_library_program)
+gcevents_add_benchmark(usdt SOURCES bench.cpp LIBRARIES gc_events usdt_support NEEDS gcevents_command)
