@@ -1,6 +1,15 @@
 set(GCEVENTS_REAL_MANIFESTS "" CACHE PATH "A folder of other projects' manifests, such as ClrEtwAll.man, to test with")
 
-find_package(GTest REQUIRED)
+if(CMAKE_CROSSCOMPILING)
+  set(GCEVENTS_GOOGLETEST_SOURCES /usr/src/googletest CACHE PATH "GoogleTest's sources, for cross builds")
+  set(INSTALL_GTEST OFF)
+  add_subdirectory(${GCEVENTS_GOOGLETEST_SOURCES} googletest EXCLUDE_FROM_ALL)
+  foreach(library gtest gmock gmock_main)
+    target_compile_options(${library} PRIVATE -O0 -w)
+  endforeach()
+else()
+  find_package(GTest REQUIRED)
+endif()
 include(GoogleTest)
 
 # gcevents_add_test(<name> SOURCES ... [LIBRARIES ...] [NEEDS <target>...] [FULL])

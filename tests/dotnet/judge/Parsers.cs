@@ -6,7 +6,9 @@ namespace Judge;
 static class Parsers
 {
     /// Reads the whole trace. `visit` gets each event once, with the name of the first parser that knew it.
-    public static void Process(TraceEventDispatcher source, bool builtIn, Action<TraceEvent, string> visit)
+    /// `feed` dispatches events in place of the trace's.
+    public static void Process(TraceEventDispatcher source, bool builtIn, Action<TraceEvent, string> visit,
+        Action? feed = null)
     {
         bool visited = false;
         Action<TraceEvent> As(string parser) => data =>
@@ -28,6 +30,6 @@ static class Parsers
             if (!visited) visit(data, data is UnhandledTraceEvent ? "none" : "clr");
             visited = false;
         };
-        source.Process();
+        if (feed == null) source.Process(); else feed();
     }
 }
