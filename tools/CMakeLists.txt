@@ -33,3 +33,8 @@ target_link_libraries(gcevents_command PRIVATE CLI11::CLI11 gc_events_headers gc
 gcevents_embed(gcevents_command tools/embedded_manifest.h kManifest ${PROJECT_SOURCE_DIR}/manifest gc-events.man)
 set_source_files_properties(command_line.cpp PROPERTIES
   COMPILE_DEFINITIONS "GCEVENTS_VERSION=\"${PROJECT_VERSION}\"")
+
+target_sources(gcevents_command PRIVATE bridge_path.cpp run_command.cpp)
+file(RELATIVE_PATH installed_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_source_files_properties(bridge_path.cpp PROPERTIES
+  COMPILE_DEFINITIONS "GCEVENTS_INSTALLED_LIBRARIES=\"${installed_libraries}\"")

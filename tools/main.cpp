@@ -10,6 +10,7 @@ std::unique_ptr<Command> MakeGenerateCommand();
 std::unique_ptr<Command> MakeRecordCommand();
 std::unique_ptr<Command> MakeReportCommand();
 std::unique_ptr<Command> MakeStatsCommand();
+std::unique_ptr<Command> MakeRunCommand();
 
 constexpr NamedCommand kCommands[] = {
     {"check", "Validate a manifest", MakeCheckCommand},
@@ -19,6 +20,7 @@ constexpr NamedCommand kCommands[] = {
     {"dump", "Print a trace's events", MakeDumpCommand},
     {"stats", "Print a trace's GC statistics", MakeStatsCommand},
     {"report", "Write a page of charts from a trace", MakeReportCommand},
+    {"run", "Run a .NET program with its GC firing through gcevents", MakeRunCommand},
 };
 
 }  // namespace gcevents::tools

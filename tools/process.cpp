@@ -17,7 +17,7 @@
 namespace gcevents::tools {
 namespace {
 
-constexpr std::array kEndingSignals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+constexpr std::array kEndingSignals{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
 
 // Those that we were not told to ignore, as by nohup.
 sigset_t EndingSignals() {

@@ -16,8 +16,9 @@ struct Invocation {
   std::map<std::string, std::string> environment{};  // On top of ours.
 };
 
-// Holds back SIGINT, SIGTERM, SIGHUP and SIGQUIT while it lives, so that set-up and clean-up are not cut
-// short. RunInForeground passes them on; any that are left are forgotten. For a program with one thread.
+// Holds back SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1 and SIGUSR2 while it lives, so that set-up and
+// clean-up are not cut short. RunInForeground passes them on; any that are left are forgotten. For a program
+// with one thread.
 class SignalShield {
  public:
   SignalShield();

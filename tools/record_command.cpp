@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <sstream>
 
+#include "tools/bridge_path.h"
 #include "tools/command.h"
 #include "tools/process.h"
 #include "tools/record/recording.h"
@@ -48,6 +50,8 @@ class RecordCommand : public Command {
     recording_.output = output_;
     // .NET loads the bridge itself, so no list of libraries shows it.
     if (const char* bridge = std::getenv("DOTNET_GCPath")) recording_.more_modules.emplace_back(bridge);
+    const bool may_use_run = std::count(recording_.command.begin(), recording_.command.end(), "run") != 0;
+    if (const auto bridge = BridgePath(); bridge && may_use_run) recording_.more_modules.push_back(*bridge);
 
     const SignalShield shield;
     const Recorded recorded = is_perf ? RecordWithPerf(recording_) : RecordWithLttng(recording_);
