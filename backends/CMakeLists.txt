@@ -16,7 +16,7 @@ endif()
 
 foreach(backend eventpipe lttng usdt etw)
   string(TOUPPER GCEVENTS_WITH_${backend} option)
-  if(${option} AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${backend}/CMakeLists.txt)
+  if(${option})
     add_subdirectory(${backend})
     target_compile_definitions(gcevents_runtime PUBLIC ${option}=1)
   else()

@@ -36,6 +36,10 @@ function(gcevents_add_events target)
     COMMENT "Generating ${subfolder}/events.h"
     VERBATIM)
   add_custom_target(${target}_generate DEPENDS "${root}/stamp")
+  if(NOT TARGET gcevents_generate_all)
+    add_custom_target(gcevents_generate_all) # For editors and linters, which need the headers but no build.
+  endif()
+  add_dependencies(gcevents_generate_all ${target}_generate)
 
   add_library(${target} STATIC "${folder}/events.cpp")
   add_dependencies(${target} ${target}_generate)

@@ -14,6 +14,7 @@ include(GoogleTest)
 
 # gcevents_add_test(<name> SOURCES ... [LIBRARIES ...] [NEEDS <target>...] [FULL])
 # A GoogleTest program. NEEDS names programs that it runs. FULL keeps it for `./run test --full`.
+add_custom_target(full_tests)
 function(gcevents_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg FULL "" "SOURCES;LIBRARIES;NEEDS")
   add_executable(${name} ${arg_SOURCES})
@@ -27,6 +28,8 @@ function(gcevents_add_test name)
   set(label quick)
   if(arg_FULL)
     set(label full)
+    set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+    add_dependencies(full_tests ${name})
   endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
     PROPERTIES LABELS ${label} TIMEOUT $<IF:$<BOOL:${arg_FULL}>,3600,300>)

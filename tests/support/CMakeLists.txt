@@ -1,4 +1,4 @@
-add_library(test_support STATIC files.cpp)
+add_library(test_support STATIC docs.cpp files.cpp)
 set_source_files_properties(files.cpp PROPERTIES COMPILE_DEFINITIONS
   "GCEVENTS_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";GCEVENTS_BUILD_DIR=\"${PROJECT_BINARY_DIR}\";GCEVENTS_REAL_MANIFESTS=\"${GCEVENTS_REAL_MANIFESTS}\"")
 
