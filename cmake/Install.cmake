@@ -12,7 +12,8 @@ add_custom_target(gcevents_product DEPENDS ${libraries} ${programs})
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(${programs} gcevents_runtime PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/${bin_to_lib}")
-install(TARGETS ${libraries} ${programs} EXPORT gcevents INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS ${libraries} ${programs} EXPORT gcevents
+  LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
 get_target_property(generated gc_events GCEVENTS_OUTPUT_DIR)
 install(DIRECTORY backends/include/ gc/include/ TYPE INCLUDE)

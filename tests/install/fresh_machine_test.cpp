@@ -8,13 +8,12 @@
 namespace gcevents::test {
 namespace {
 
-// The root gets its packages from where this machine does, and runs in a mount namespace of its own.
+// Runs in a mount namespace of its own, so none of these mounts outlives it.
 constexpr const char* kScript = R"script(
-mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | head -n 1)
-eval "$(apt-config shell http_proxy Acquire::http::Proxy)"
-http_proxy=${http_proxy:-} debootstrap --variant=minbase bookworm . $mirror >&2
-apt-config dump | grep -i '^Acquire::.*proxy' > etc/apt/apt.conf.d/proxy || true
+debootstrap --variant=minbase bookworm . >&2
 cp /etc/hosts etc/
+mount --bind . .
+cd "$PWD"
 for folder in dev proc sys; do mount --rbind /$folder $folder; done
 env -i PATH=/usr/sbin:/usr/bin HOME=/root chroot . sh -ec 'cd /project; ./run demo; ./run test'
 )script";

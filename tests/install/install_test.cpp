@@ -136,7 +136,7 @@ TEST(Packages, HoldTheProgramsLibrariesAndHeaders) {
   for (const char* list : {"tar tf gcevents-*.tar.gz", "dpkg --contents gcevents_*.deb"}) {
     EXPECT_THAT(
         OutputOf({{"sh", "-c", list}, {}, folder.path()}),
-        AllOf(HasSubstr("bin/gcevents\n"), HasSubstr("/libgcevents.so"), HasSubstr("/libgcevents_clr.so"),
+        AllOf(HasSubstr("bin/gcevents\n"), HasSubstr("/libgcevents.so"), HasSubstr("/libgcevents-clr.so"),
               HasSubstr("include/gcevents/session.h"), HasSubstr("gcevents-config.cmake")));
   }
   EXPECT_THAT(OutputOf({{"sh", "-c", "dpkg --field gcevents_*.deb Depends"}, {}, folder.path()}),
