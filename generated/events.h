@@ -2902,8 +2902,8 @@ enum : std::size_t {
 };
 GCEVENTS_LOCAL extern std::array<gcevents::Event, kEventCount> events GCEVENTS_USDT_SYMBOL("gcevents.gc_events.System_Diagnostics_Metrics");
 
-GCEVENTS_LOCAL void WriteGaugeValuePublished(const gcevents::Event& event, gcevents::Audience to, gcevents::Text sessionId, gcevents::Text meterName, gcevents::Text meterVersion, gcevents::Text instrumentName, gcevents::Text unit, gcevents::Text tags, gcevents::Text lastValue) noexcept;
-GCEVENTS_LOCAL void WriteBeginInstrumentReporting(const gcevents::Event& event, gcevents::Audience to, gcevents::Text sessionId, gcevents::Text meterName, gcevents::Text meterVersion, gcevents::Text instrumentName, gcevents::Text instrumentType, gcevents::Text unit, gcevents::Text description, gcevents::Text instrumentTags, gcevents::Text meterTags, gcevents::Text meterScopeHash) noexcept;
+GCEVENTS_LOCAL void WriteGaugeValuePublished(const gcevents::Event& event, gcevents::Audience to, gcevents::Text sessionId, gcevents::Text meterName, gcevents::Text meterVersion, gcevents::Text instrumentName, gcevents::Text unit, gcevents::Text tags, gcevents::Text lastValue, std::int32_t instrumentId) noexcept;
+GCEVENTS_LOCAL void WriteBeginInstrumentReporting(const gcevents::Event& event, gcevents::Audience to, gcevents::Text sessionId, gcevents::Text meterName, gcevents::Text meterVersion, gcevents::Text instrumentName, gcevents::Text instrumentType, gcevents::Text unit, gcevents::Text description, gcevents::Text instrumentTags, gcevents::Text meterTags, gcevents::Text meterScopeHash, std::int32_t instrumentId) noexcept;
 
 }  // namespace detail
 
@@ -2911,18 +2911,18 @@ GCEVENTS_LOCAL void WriteBeginInstrumentReporting(const gcevents::Event& event, 
 GCEVENTS_INLINE bool IsEnabledGaugeValuePublished() noexcept {
   return gcevents::IsAnyEnabled(detail::events[detail::kIndexOfGaugeValuePublished]);
 }
-GCEVENTS_INLINE void FireGaugeValuePublished(gcevents::Text sessionId, gcevents::Text meterName, gcevents::Text meterVersion, gcevents::Text instrumentName, gcevents::Text unit, gcevents::Text tags, gcevents::Text lastValue) noexcept {
+GCEVENTS_INLINE void FireGaugeValuePublished(gcevents::Text sessionId, gcevents::Text meterName, gcevents::Text meterVersion, gcevents::Text instrumentName, gcevents::Text unit, gcevents::Text tags, gcevents::Text lastValue, std::int32_t instrumentId) noexcept {
   if (!IsEnabledGaugeValuePublished()) [[likely]] return;
-  detail::WriteGaugeValuePublished(detail::events[detail::kIndexOfGaugeValuePublished], gcevents::audience::kEveryone, sessionId, meterName, meterVersion, instrumentName, unit, tags, lastValue);
+  detail::WriteGaugeValuePublished(detail::events[detail::kIndexOfGaugeValuePublished], gcevents::audience::kEveryone, sessionId, meterName, meterVersion, instrumentName, unit, tags, lastValue, instrumentId);
 }
 
-// Describes a counter, before its first value.
+// Describes a series, before its first value.
 GCEVENTS_INLINE bool IsEnabledBeginInstrumentReporting() noexcept {
   return gcevents::IsAnyEnabled(detail::events[detail::kIndexOfBeginInstrumentReporting]);
 }
-GCEVENTS_INLINE void FireBeginInstrumentReporting(gcevents::Text sessionId, gcevents::Text meterName, gcevents::Text meterVersion, gcevents::Text instrumentName, gcevents::Text instrumentType, gcevents::Text unit, gcevents::Text description, gcevents::Text instrumentTags, gcevents::Text meterTags, gcevents::Text meterScopeHash) noexcept {
+GCEVENTS_INLINE void FireBeginInstrumentReporting(gcevents::Text sessionId, gcevents::Text meterName, gcevents::Text meterVersion, gcevents::Text instrumentName, gcevents::Text instrumentType, gcevents::Text unit, gcevents::Text description, gcevents::Text instrumentTags, gcevents::Text meterTags, gcevents::Text meterScopeHash, std::int32_t instrumentId) noexcept {
   if (!IsEnabledBeginInstrumentReporting()) [[likely]] return;
-  detail::WriteBeginInstrumentReporting(detail::events[detail::kIndexOfBeginInstrumentReporting], gcevents::audience::kEveryone, sessionId, meterName, meterVersion, instrumentName, instrumentType, unit, description, instrumentTags, meterTags, meterScopeHash);
+  detail::WriteBeginInstrumentReporting(detail::events[detail::kIndexOfBeginInstrumentReporting], gcevents::audience::kEveryone, sessionId, meterName, meterVersion, instrumentName, instrumentType, unit, description, instrumentTags, meterTags, meterScopeHash, instrumentId);
 }
 
 namespace latest {
@@ -2939,9 +2939,10 @@ GCEVENTS_INLINE void FireGaugeValuePublished(const Facts& facts) noexcept {
   GCEVENTS_NEEDS_FACT(unit, gcevents::Text);
   GCEVENTS_NEEDS_FACT(tags, gcevents::Text);
   GCEVENTS_NEEDS_FACT(lastValue, gcevents::Text);
+  GCEVENTS_NEEDS_FACT(instrumentId, std::int32_t);
   if (!IsEnabledGaugeValuePublished()) [[likely]] return;
   gcevents::Audience to = gcevents::audience::kEveryone;
-  gcevents::FireVersion(detail::WriteGaugeValuePublished, detail::events[detail::kIndexOfGaugeValuePublished], to, facts.sessionId, facts.meterName, facts.meterVersion, facts.instrumentName, facts.unit, facts.tags, facts.lastValue);
+  gcevents::FireVersion(detail::WriteGaugeValuePublished, detail::events[detail::kIndexOfGaugeValuePublished], to, facts.sessionId, facts.meterName, facts.meterVersion, facts.instrumentName, facts.unit, facts.tags, facts.lastValue, facts.instrumentId);
 }
 
 GCEVENTS_INLINE bool IsEnabledBeginInstrumentReporting() noexcept {
@@ -2959,9 +2960,10 @@ GCEVENTS_INLINE void FireBeginInstrumentReporting(const Facts& facts) noexcept {
   GCEVENTS_NEEDS_FACT(instrumentTags, gcevents::Text);
   GCEVENTS_NEEDS_FACT(meterTags, gcevents::Text);
   GCEVENTS_NEEDS_FACT(meterScopeHash, gcevents::Text);
+  GCEVENTS_NEEDS_FACT(instrumentId, std::int32_t);
   if (!IsEnabledBeginInstrumentReporting()) [[likely]] return;
   gcevents::Audience to = gcevents::audience::kEveryone;
-  gcevents::FireVersion(detail::WriteBeginInstrumentReporting, detail::events[detail::kIndexOfBeginInstrumentReporting], to, facts.sessionId, facts.meterName, facts.meterVersion, facts.instrumentName, facts.instrumentType, facts.unit, facts.description, facts.instrumentTags, facts.meterTags, facts.meterScopeHash);
+  gcevents::FireVersion(detail::WriteBeginInstrumentReporting, detail::events[detail::kIndexOfBeginInstrumentReporting], to, facts.sessionId, facts.meterName, facts.meterVersion, facts.instrumentName, facts.instrumentType, facts.unit, facts.description, facts.instrumentTags, facts.meterTags, facts.meterScopeHash, facts.instrumentId);
 }
 
 }  // namespace latest

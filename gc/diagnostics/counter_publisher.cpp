@@ -6,8 +6,8 @@
 #include <gcevents/gc/counters.h>
 
 #include <charconv>
-#include <set>
 #include <sstream>
+#include <utility>
 
 #include "gc/diagnostics/ipc.h"
 
@@ -18,7 +18,7 @@ namespace metrics = gc_events::System_Diagnostics_Metrics;
 using Seconds = std::chrono::duration<double>;
 
 constexpr Seconds kShortestInterval{0.1}, kLongestInterval{86'400};
-constexpr double kMega = 1e6;
+constexpr double kKilo = 1e3, kMega = 1e6;
 
 struct Request {
   std::string session_name;  // The client takes only events that repeat this.
@@ -69,7 +69,7 @@ struct Instrument {
 constexpr Instrument kAllocationRate{"gc.allocation.rate", "MB/s", "Bytes allocated, by heap"};
 constexpr Instrument kCollections{"gc.collections", "GCs", "GCs that ended, by condemned generation"};
 constexpr Instrument kHeapSize{"gc.heap.size", "MB", "The size of each generation", false};
-constexpr Instrument kNonGcSize{"gc.nongc.size", "MB", "The size of the NonGC heap", false};
+constexpr Instrument kNonGcSize{"gc.nongc.size", "KB", "The size of the NonGC heap", false};
 constexpr Instrument kPercentPaused{"gc.pause.percent", "%",
                                     "The share of time that threads were suspended for GCs"};
 constexpr Instrument kPause{"gc.pause.time", "ms", "From the start of suspension to the end of resumption"};
@@ -99,11 +99,16 @@ class Gauges {
     for (std::size_t generation = 0; generation < kGcGenerations; ++generation) {
       Set(kHeapSize, kGenerationTags[generation], InMillions(values.sizes[generation]));
     }
-    Set(kNonGcSize, "", InMillions(values.non_gc_size));
+    if (values.non_gc_size) Set(kNonGcSize, "", static_cast<double>(*values.non_gc_size) / kKilo);
     if (values.since_last_gc) Set(kSinceLast, "", Seconds(*values.since_last_gc).count());
   }
 
  private:
+  struct Series {
+    std::int32_t id = 0;  // Until it is announced.
+    bool has_value = false;
+  };
+
   void SetTimes(const Instrument& instrument, const std::string& tags, const Distribution& nanoseconds) {
     Set(instrument, tags + ",stat=mean", InMillions(nanoseconds.mean()));
     Set(instrument, tags + ",stat=min", InMillions(nanoseconds.min()));
@@ -111,21 +116,20 @@ class Gauges {
     Set(instrument, tags + ",stat=p95", InMillions(nanoseconds.Percentile(95)));
   }
 
-  // dotnet-counters removes only rows that have tags, so any gauge that can lose its value needs some.
+  // Each series is announced as an instrument of its own, with the tags. dotnet-counters can remove no
+  // other row: not one without tags, and not one whose tags came with the value.
   void Set(const Instrument& instrument, const std::string& tags, std::optional<double> value) {
-    if (value) {
-      shown_.emplace(&instrument, tags);
-    } else if (shown_.erase({&instrument, tags}) == 0) {
-      return;
-    }
+    Series& series = series_[{&instrument, tags}];
+    if (!std::exchange(series.has_value, value.has_value()) && !value) return;
     const std::string unit = UnitOf(instrument);
-    if (announced_.insert(&instrument).second) {
+    if (series.id == 0) {
+      series.id = ++last_id_;
       metrics::FireBeginInstrumentReporting(request_.session_name, request_.meter, GCEVENTS_VERSION,
                                             instrument.name, "ObservableGauge`1", unit,
-                                            instrument.description, "", "", "");
+                                            instrument.description, tags, "", "", series.id);
     }
     metrics::FireGaugeValuePublished(request_.session_name, request_.meter, GCEVENTS_VERSION, instrument.name,
-                                     unit, tags, value ? ToText(*value) : "");
+                                     unit, "", value ? ToText(*value) : "", series.id);
   }
 
   // The unit is all that dotnet-counters shows beside the name. A comma would break its CSV.
@@ -137,8 +141,8 @@ class Gauges {
   }
 
   Request request_;
-  std::set<const Instrument*> announced_;
-  std::set<std::pair<const Instrument*, std::string>> shown_;
+  std::map<std::pair<const Instrument*, std::string>, Series> series_;
+  std::int32_t last_id_ = 0;
 };
 
 void PublishUntil(const std::future<void>& ended, SessionId session, const Request& request,

@@ -1,0 +1,113 @@
+// What the GC counters add to GCBench, and how fast the model that computes them takes events.
+#include <gc_events/events.h>
+#include <gcevents/gc/diagnostics.h>
+#include <gcevents/gc/model.h>
+#include <gcevents/listener.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "tests/live/client.h"
+#include "tests/support/files.h"
+#include "tests/support/ratios.h"
+#include "tests/support/wait.h"
+#include "tools/workload/gcbench.h"
+
+namespace {
+
+using namespace gcevents;
+using workload::EmbeddedMemory;
+
+constexpr int kPairs = 61;
+
+template <class Function>
+double Milliseconds(Function function) {
+  const auto start = std::chrono::steady_clock::now();
+  function();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+}
+
+class Workload {
+ public:
+  // Every run starts from an empty heap, so that all have the same GCs.
+  double Run() {
+    heap_.Collect();
+    gc::Mutator mutator(heap_);
+    return Milliseconds([&] { workload::GcBench(EmbeddedMemory{mutator, node_, doubles_}).RunOnce(); });
+  }
+
+ private:
+  using Node = EmbeddedMemory::Node;
+  gc::Heap heap_{{.diagnostics = false}};
+  const gc::Type& node_ = heap_.DefineType<Node>("Node", &Node::left, &Node::right);
+  const gc::Type& doubles_ = heap_.DefineArrayType<double>("double[]");
+};
+
+// A run is shorter than dotnet-counters' interval, so this client asks ten times as often.
+double RunWatched(Workload& workload, const std::filesystem::path& socket) {
+  const test::Client client(socket);
+  const auto session =
+      client.Collect("System.Diagnostics.Metrics", 2, "Metrics=System.Runtime;RefreshInterval=0.1");
+  const double time = workload.Run();
+  test::StopSession(socket, session);
+  client.Read();
+  test::WaitUntil([] { return !gc_events::latest::IsEnabledGCStart(); });
+  return time;
+}
+
+// The difference is far below the machine's drift, so runs go in pairs, and the median pair stands.
+void CompareWorkloads(Workload& workload) {
+  const test::TempDir dir("/tmp");
+  const std::filesystem::path socket = gc::OpenDiagnostics({dir / "socket"});
+  struct Pair {
+    double watched, plain;
+    double ratio() const { return watched / plain; }
+  };
+  std::array<Pair, kPairs> pairs{};
+  bool plain_goes_first = true;
+  for (Pair& pair : pairs) {
+    if (plain_goes_first) pair.plain = workload.Run();
+    pair.watched = RunWatched(workload, socket);
+    if (!plain_goes_first) pair.plain = workload.Run();
+    plain_goes_first = !plain_goes_first;
+  }
+  gc::CloseDiagnostics();
+  std::ranges::sort(pairs, {}, &Pair::ratio);
+  const Pair& median = pairs[kPairs / 2];
+  bench::PrintRatio("GCBench with counters / without", median.watched, median.plain, "ms",
+                    {bench::Goal::kAtMost, 1.01});
+  std::printf("  the middle half of %d pairs: %.3f to %.3f\n", kPairs, pairs[kPairs / 4].ratio(),
+              pairs[kPairs * 3 / 4].ratio());
+}
+
+void TimeModel(Workload& workload) {
+  std::vector<std::pair<const EventInfo*, std::vector<std::byte>>> events;
+  {
+    const Listener recorder(
+        [](const ProviderInfo& provider, const EventInfo& event) {
+          return (event.keywords & provider.default_keywords) != 0;
+        },
+        [&](const ProviderInfo&, const EventInfo& event, Bytes payload) {
+          events.emplace_back(&event, std::vector(payload.begin(), payload.end()));
+        });
+    workload.Run();
+  }
+  std::int64_t added = 0, gcs = 0;
+  gc::GcModel model([&](const gc::GcRecord&) { ++gcs; });
+  const double time = Milliseconds([&] {
+    while (added < 50'000'000) {
+      for (const auto& [info, payload] : events) model.Add({info, gc::Nanoseconds(++added), 1, payload});
+    }
+  });
+  std::printf("GC model: %.0f million events a second, with one GC in %.0f events\n",
+              static_cast<double>(added) / time / 1e3, static_cast<double>(added) / static_cast<double>(gcs));
+}
+
+}  // namespace
+
+int main() {
+  Workload workload;
+  workload.Run();
+  CompareWorkloads(workload);
+  TimeModel(workload);
+}
