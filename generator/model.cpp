@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <set>
 
@@ -61,8 +62,9 @@ class ProviderBuilder {
 
   // In full where a field, or one of the encoders and tables beside its uses, could hide the type.
   std::string Spell(const std::string& type) const {
-    const bool may_be_hidden =
-        field_names_.contains(type) || type.starts_with("Write") || type.starts_with('k');
+    const bool may_be_hidden = field_names_.contains(type) || type.starts_with("Write") ||
+                               type.starts_with('k') ||
+                               std::isdigit(type.back()) != 0;  // As a renamed parameter does.
     return may_be_hidden ? qualifier_ + type : type;
   }
 

@@ -23,6 +23,16 @@ static class Fields
             case GCGlobalHeapHistoryTraceData history when history.Version >= 4:
                 fields["Values"] = history.Times;
                 break;
+            case GCJoinTraceData join when join.Version >= 2:
+                fields["JoinID"] = join.GCID;
+                break;
+            case MethodILToNativeMapTraceData map:
+                fields["ILOffsets"] = List(map.CountOfMapEntries, i => map.ILOffset(i));
+                fields["NativeOffsets"] = List(map.CountOfMapEntries, i => map.NativeOffset(i));
+                break;
+            case MethodDetailsTraceData method:
+                fields["TypeParameters"] = List(method.TypeParameterCount, i => method.TypeParameters(i));
+                break;
             case GCLOHCompactTraceData compact:
                 fields["Values"] = List(compact.Count, i => compact.Info(i));
                 break;
@@ -45,7 +55,8 @@ static class Fields
 
     static object? Plain(object? value) => value switch
     {
-        null or string or Enum or Guid or DateTime or decimal => value,
+        null or string or Enum or Guid or decimal => value,
+        DateTime time => time.ToUniversalTime(),
         IntPtr pointer => (ulong)pointer,
         _ when value.GetType().IsPrimitive => value,
         IDictionary<string, object> members => members.ToDictionary(member => member.Key, member => Plain(member.Value)),
