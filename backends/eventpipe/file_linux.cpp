@@ -1,6 +1,5 @@
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -64,8 +63,13 @@ class Descriptor {
     return stat(path.c_str(), &named) == 0 && IsSameFile(named, file_);
   }
 
-  // False if another session holds the lock. File systems without locks refuse nobody.
-  bool TryLock() const { return flock(number_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
+  // False if another session holds the lock. File systems without locks refuse nobody. Not flock, which
+  // would keep .NET programs from reading a live trace.
+  bool TryLock() const {
+    struct flock whole_file {};
+    whole_file.l_type = F_WRLCK;
+    return fcntl(number_, F_OFD_SETLK, &whole_file) == 0 || errno != EAGAIN;
+  }
 
   void Close() noexcept {
     if (IsOurs()) close(number_);
@@ -108,7 +112,7 @@ class LockedFile : public TraceFile {
   }
 
   void MoveEarlierFileAside() const {
-    const Descriptor earlier(open(path_.c_str(), O_RDONLY | kOpenFlags));
+    const Descriptor earlier(open(path_.c_str(), O_WRONLY | kOpenFlags));
     if (earlier.number() >= 0) {
       if (!earlier.TryLock()) Fail(path_, EBUSY);
       if (!earlier.IsNamed(path_)) return;

@@ -112,6 +112,7 @@ class NettraceBuffer {
   void EndEvents(EventEncoder events);
 
   Bytes bytes() const { return {data_.get(), size_}; }
+  std::uint64_t offset() const { return cleared_; }  // Of `bytes` in the trace.
   void Clear();
 
  private:

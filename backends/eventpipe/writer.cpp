@@ -165,7 +165,8 @@ bool Writer::Drain(Output& output, Stream& stream, const Interval& interval, Ori
       if (interval.EndsBefore(first.ticks)) return false;
       Describe(first.metadata_id);
       stream.read += EncodeBlock(records, interval, lane);
-      if (buffer_.bytes().size() >= kFlushSize) Flush(output);
+      // A full disk costs the last batch, so that is never most of the trace.
+      if (buffer_.bytes().size() >= std::min<std::uint64_t>(kFlushSize, buffer_.offset() / 4)) Flush(output);
     } else if (next != nullptr) {
       DropHead(stream, next);
       channel_.RemoveFromBacklog();
