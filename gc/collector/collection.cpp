@@ -15,6 +15,14 @@ bool IsStrong(RootKind kind) {
   return kind == RootKind::kStatic || kind == RootKind::kStrongHandle || kind == RootKind::kPinnedHandle;
 }
 
+// Objects that refer to each other tend to have been allocated together, in one order or the other.
+void PrefetchAround([[maybe_unused]] Address object) {
+#if defined(__GNUC__)
+  __builtin_prefetch(ObjectAt(object - 512));
+  __builtin_prefetch(ObjectAt(object + 512));
+#endif
+}
+
 class Collection final : public MarkedHeap {
  public:
   Collection(HeapState& heap, CollectionInfo& info, Generation requested)
@@ -116,6 +124,7 @@ class Collection final : public MarkedHeap {
     while (to_scan_ != end_of_list()) {
       Object* object = ObjectAt(to_scan_);
       to_scan_ = LinkOf(object);
+      PrefetchAround(AddressOf(object));
       bytes += object->size();
       if ((object->header().bits & Header::kHasDependents) != 0) [[unlikely]] {
         ReleaseDependents(object);

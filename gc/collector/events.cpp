@@ -246,7 +246,7 @@ void FirePerHeapHistory(const HeapState& heap, const CollectionInfo& info, const
             AsPointer(heap.small.spare_bytes())});
 }
 
-// No manifest lists this one. TraceEvent knows it by name, as .NET's own collector fires it.
+// No manifest lists this one. TraceEvent knows it by name, and expects it as a collection begins and ends.
 void FireCommittedUsage(const HeapState& heap) {
   if (!latest::IsEnabledGCDynamicEvent()) return;
   const std::uint16_t version = 1;
@@ -372,6 +372,7 @@ void SuspendEnd() { latest::FireGCSuspendEEEnd(Instance{}); }
 void CollectionBegin(const HeapState& heap, const CollectionInfo& info) {
   latest::FireGCTriggered(CollectionFacts(info));
   latest::FireGCStart(CollectionFacts(info));
+  FireCommittedUsage(heap);
   FireGenerationRanges(heap);
 }
 

@@ -89,9 +89,9 @@ struct HeapState {
   void StartRunning(Lock& lock);
   static bool IsRunningMutator();  // Of the calling thread.
   // Waits on `changed` without holding up a collection. On return no stop is under way.
-  bool WaitSafely(Lock& lock, const std::function<bool()>& condition,
+  void WaitSafely(Lock& lock, const std::function<bool()>& condition,
                   Clock::time_point deadline = Clock::time_point::max());
-  bool WaitForFinalizers(Lock& lock, Clock::time_point deadline);
+  void WaitForFinalizers(Lock& lock, Clock::time_point deadline);
   void RunFinalizers(Heap& heap);
   template <class Visit>
   void ForEachStackRoot(Visit&& visit) const {

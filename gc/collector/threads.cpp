@@ -38,13 +38,17 @@ void HeapState::StartRunning(Lock& lock) {
   ++running;
 }
 
-bool HeapState::WaitSafely(Lock& lock, const std::function<bool()>& condition, Clock::time_point deadline) {
+void HeapState::WaitSafely(Lock& lock, const std::function<bool()>& condition, Clock::time_point deadline) {
   const bool is_mutator = IsRunningMutator();
   if (is_mutator) StopRunning();
-  const bool is_met = changed.wait_until(lock, deadline, condition);
+  // Some libraries overflow on the latest time point.
+  if (deadline == Clock::time_point::max()) {
+    changed.wait(lock, condition);
+  } else {
+    changed.wait_until(lock, deadline, condition);
+  }
   StartRunning(lock);
   if (!is_mutator) --running;
-  return is_met;
 }
 
 Mutator::Mutator(Heap& heap) : heap_(heap.state()), stop_requested_(heap_.stop_requested) {
@@ -77,9 +81,9 @@ Blocking::~Blocking() {
   mutator_.heap_.StartRunning(lock);
 }
 
-bool HeapState::WaitForFinalizers(Lock& lock, Clock::time_point deadline) {
-  if (std::this_thread::get_id() == finalization.thread.get_id()) return false;
-  return WaitSafely(lock, [&] { return finalization.queue.empty() && !finalization.is_running; }, deadline);
+void HeapState::WaitForFinalizers(Lock& lock, Clock::time_point deadline) {
+  if (std::this_thread::get_id() == finalization.thread.get_id()) return;
+  WaitSafely(lock, [&] { return finalization.queue.empty() && !finalization.is_running; }, deadline);
 }
 
 void HeapState::RunFinalizers(Heap& heap) {

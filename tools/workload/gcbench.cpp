@@ -3,11 +3,9 @@
 namespace gcevents::workload {
 
 void RunGcBench(gc::Heap& heap, const Run& run) {
-  using Node = EmbeddedMemory::Node;
-  const gc::Type& node = heap.DefineType<Node>("TreeNode", &Node::left, &Node::right);
-  const gc::Type& doubles = heap.DefineArrayType<double>("Double[]");
+  const EmbeddedMemory::Types types(heap);
   run.OnEachThread(heap, [&](gc::Mutator& mutator, unsigned /*index*/) {
-    GcBench bench(EmbeddedMemory{mutator, node, doubles});
+    GcBench bench(EmbeddedMemory{mutator, types});
     do {
       bench.RunOnce();
     } while (!run.is_over());

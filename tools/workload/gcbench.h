@@ -69,19 +69,25 @@ struct EmbeddedMemory {
     int i, j;
   };
 
+  struct Types {
+    explicit Types(gc::Heap& heap)
+        : node(heap.DefineType<Node>("TreeNode", &Node::left, &Node::right)),
+          doubles(heap.DefineArrayType<double>("Double[]")) {}
+    const gc::Type &node, &doubles;
+  };
+
   template <class T>
   gc::Root<T> Hold(T* object) const {
     return gc::Root<T>(mutator, object);
   }
-  Node* NewNode() const { return mutator.New<Node>(node_type); }
+  Node* NewNode() const { return mutator.New<Node>(types.node); }
   gc::Array<double>* NewDoubles(std::size_t length) const {
-    return mutator.NewArray<double>(doubles_type, length);
+    return mutator.NewArray<double>(types.doubles, length);
   }
   static double* Data(gc::Array<double>* array) { return array->begin(); }
 
   gc::Mutator& mutator;
-  const gc::Type& node_type;
-  const gc::Type& doubles_type;
+  Types types;
 };
 
 }  // namespace gcevents::workload
