@@ -250,8 +250,7 @@ void FirePerHeapHistory(const HeapState& heap, const CollectionInfo& info, const
 void FireCommittedUsage(const HeapState& heap) {
   if (!latest::IsEnabledGCDynamicEvent()) return;
   const std::uint16_t version = 1;
-  const std::size_t covered = Between(heap.small.reserved.begin, heap.small.top()).size +
-                              heap.large.extent().size + heap.pinned.extent().size;
+  const std::size_t covered = heap.small.peak_bytes + heap.large.peak_bytes() + heap.pinned.peak_bytes();
   // In use, awaiting decommit, free, free in a pool shared between heaps, bookkeeping.
   const std::array<std::uint64_t, 5> bytes{heap.used_bytes(), 0, heap.small.spare_bytes(), 0,
                                            Arena::TableBytesFor(covered)};

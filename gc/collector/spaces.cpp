@@ -72,6 +72,7 @@ Range SmallSpace::Take(Arena& arena, std::size_t least, std::size_t most, std::s
     const Address end = RoundUp(taken.end(), Arena::kStepBytes);
     if (!arena.Commit(Between(committed, end))) return {};
     committed = end;
+    peak_bytes = std::max(peak_bytes, end - reserved.begin);
   }
   next = taken.end();
   return taken;
@@ -125,6 +126,7 @@ Object* FixedSpace::Allocate(Arena& arena, std::size_t size, std::size_t room) {
   free_page_bytes_ -= growth;
   object_bytes_ += size;
   top_ = std::max(top_, taken.end());
+  peak_bytes_ = std::max(peak_bytes_, extent().size);
 
   Zero(Between(taken.begin, std::min(taken.end(), fresh.begin)));  // Fresh pages are zero already.
   Zero(Between(fresh.end(), taken.end()));

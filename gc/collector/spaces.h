@@ -114,6 +114,7 @@ struct SmallSpace {
   Range reserved;
   Address gen1, gen0, next;  // Where those generations, and free memory, begin.
   Address committed;
+  std::size_t peak_bytes = 0;  // Bits and cards stay committed for this much.
   // Pinned objects past `next`, the nearest last. They count as gen0, and allocation flows around them.
   std::vector<Range> islands;
   std::size_t island_bytes = 0;
@@ -135,6 +136,7 @@ class FixedSpace {
   Range reserved() const { return reserved_; }
   Range extent() const { return Between(reserved_.begin, top_); }
   std::size_t object_bytes() const { return object_bytes_; }
+  std::size_t peak_bytes() const { return peak_bytes_; }  // Of the extent.
   std::size_t used_bytes() const { return reserved_.size - free_page_bytes_; }
 
  private:
@@ -145,6 +147,7 @@ class FixedSpace {
   std::set<Object*> objects_;
   std::multimap<std::size_t, Address> holes_;  // By size. What lies past `top_` is one too.
   std::size_t object_bytes_ = 0;
+  std::size_t peak_bytes_ = 0;
   std::size_t free_page_bytes_ = 0;
 };
 

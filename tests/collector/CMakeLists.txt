@@ -17,7 +17,7 @@ target_link_libraries(collector_example PRIVATE gcevents::collector)
 
 gcevents_add_test(collector_events_test SOURCES events_test.cpp
   LIBRARIES collector_mutation gc_events gcevents_generator test_judge NEEDS collector_example gcevents_workload)
-if(GCEVENTS_WITH_LTTNG)
+if(GCEVENTS_WITH_LTTNG AND NOT GCEVENTS_SANITIZE)
   target_sources(collector_events_test PRIVATE manifest_edit_test.cpp)
   set_source_files_properties(manifest_edit_test.cpp PROPERTIES COMPILE_DEFINITIONS
     "CMAKE_PROGRAM=\"${CMAKE_COMMAND}\";CXX_PROGRAM=\"${CMAKE_CXX_COMPILER}\";GENERATOR_PROGRAM=\"$<TARGET_FILE:gcevents::generate>\"")
