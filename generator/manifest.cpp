@@ -14,7 +14,10 @@ StringTable ReadStrings(const Element& root) {
     if (cultures.empty()) continue;
     for (const Element& element : cultures.front().Items("stringTable", {"string"})) {
       element.Allow({"id", "value", "stringType"});
-      strings.Add(element, "id", std::string(element.Require("id")), element.Find("value").value_or(""));
+      const std::string id(element.Require("id"));
+      const std::string_view value = element.Find("value").value_or("");
+      const std::string_view* known = strings.Find(id);
+      if (known == nullptr || *known != value) strings.Add(element, "id", id, value);
     }
   }
   return strings;

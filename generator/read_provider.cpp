@@ -96,12 +96,6 @@ class ProviderReader {
 
   // Numbered as Microsoft's message compiler numbers them.
   void ReadChannels() {
-    const Declarations<std::uint8_t> imported("channel", {{"TraceClassic", 0},
-                                                          {"System", 8},
-                                                          {"Application", 9},
-                                                          {"Security", 10},
-                                                          {"TraceLogging", 11},
-                                                          {"ProviderMetadata", 12}});
     const std::vector<Element> elements = element_.Items("channels", {"channel", "importChannel"});
     std::set<std::uint64_t> taken;
     for (const Element& element : elements)
@@ -121,17 +115,23 @@ class ProviderReader {
       Channel channel{0, std::uint64_t{1} << (63 - i)};
       if (element.Find("value")) {
         channel.value = ReadNumber<std::uint8_t>(element, "value");
-      } else if (element.name() == "importChannel" && imported.Find(name)) {
-        channel.value = *imported.Find(name);
+      } else if (element.name() == "importChannel" && channels_.Find(name)) {
+        channel.value = channels_.Find(name)->value;
       } else {
         while (taken.contains(next)) ++next;
         channel.value = next++;
       }
       channels_.Add(element, "name", name, channel);
-      if (const auto id = element.Find("chid"); id && *id != name) {
-        channels_.Add(element, "chid", std::string(*id), channel);
-      }
+      channel_ids_.Add(element, "chid", std::string(element.Find("chid").value_or("")), channel);
     }
+  }
+
+  // By its chid, or else by its name.
+  const Channel* ChannelOf(const Element& event) const {
+    const std::string_view name = event.Find("channel").value_or("");
+    if (name.empty()) return nullptr;
+    if (const Channel* channel = channel_ids_.Find(name)) return channel;
+    return channels_.Resolve(event, "channel", name, "declare it", &channel_ids_);
   }
 
   void ReadLevels() {
@@ -225,7 +225,7 @@ class ProviderReader {
     event.keywords = Mask(element, "keywords");
     if (const std::uint8_t* level = levels_.Resolve(element, "level")) event.level = *level;
     if (const std::size_t* layout = templates_.Resolve(element, "template")) event.layout = *layout;
-    if (const Channel* channel = channels_.Resolve(element, "channel")) {
+    if (const Channel* channel = ChannelOf(element)) {
       event.channel = channel->value;
       event.channel_keywords = channel->keyword;
     }
@@ -292,9 +292,18 @@ class ProviderReader {
   const StringTable& strings_;
   Provider provider_;
 
-  Declarations<Channel> channels_{"channel"};
+  Declarations<Channel> channels_{"channel",
+                                  {{"TraceClassic", {0}},
+                                   {"System", {8}},
+                                   {"Application", {9}},
+                                   {"Security", {10}},
+                                   {"TraceLogging", {11}},
+                                   {"ProviderMetadata", {12}}}};
+  Declarations<Channel> channel_ids_{"channel id"};
   Declarations<std::uint8_t> levels_{"level",
                                      {{"win:LogAlways", 0},
+                                      {"win:Always", 0},  // As PerfView spells it.
+
                                       {"win:Critical", 1},
                                       {"win:Error", 2},
                                       {"win:Warning", 3},

@@ -55,6 +55,9 @@ Document::Document(Errors& errors) : errors_(errors), buffer_(errors.source().te
   if (std::ranges::count(buffer_, '<') > kMaxTags) {
     errors.Add(0, fmt::format("the file has over {} tags; split it by provider", kMaxTags), "file-too-large");
   }
+  if (Trim(buffer_).empty() && errors.source().faults().empty()) {
+    errors.Add(0, "the file is empty; a manifest starts with <instrumentationManifest>", "not-a-manifest");
+  }
   errors.ThrowIfAny();
 
   const pugi::xml_parse_result result =

@@ -102,7 +102,7 @@ TEST(Diagnostics, AllComeInOneRunInFileOrder) {
 }
 
 TEST(Diagnostics, OtherFilesAreNamedAsSuch) {
-  EXPECT_THAT(ErrorsIn(""), HasSubstr("[malformed-xml]"));
+  EXPECT_THAT(ErrorsIn("\n"), HasSubstr("the file is empty"));
   EXPECT_THAT(ErrorsIn("<html/>"), HasSubstr("[not-a-manifest]"));
   EXPECT_THAT(ErrorsIn("<instrumentationManifest/>"), HasSubstr("[no-provider]"));
   EXPECT_THAT(ErrorsIn(ManifestWith("") + "<more/>"), HasSubstr("second root"));
