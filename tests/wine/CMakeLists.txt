@@ -15,8 +15,9 @@ if(GCEVENTS_MINGW)
       -DGCEVENTS_BUILD_TESTS:BOOL=ON
       -DGCEVENTS_WERROR:BOOL=${GCEVENTS_WERROR}
       -DGCEVENTS_GENERATOR:FILEPATH=$<TARGET_FILE:gcevents_generate>
+      -DGCEVENTS_FIRING_SOURCE:FILEPATH=${PROJECT_BINARY_DIR}/tests/roundtrip/fire_gc_events.cpp
       "-DCMAKE_CXX_COMPILER_LAUNCHER:STRING=${CMAKE_CXX_COMPILER_LAUNCHER}"
-    DEPENDS gcevents_generate)
+    DEPENDS gcevents_generate fire_gc_events)
 
   # Windows looks for the compiler's libraries beside the programs.
   file(MAKE_DIRECTORY ${tree}/bin)
@@ -31,5 +32,7 @@ endif()
 
 add_library(wine_support STATIC wine.cpp)
 target_link_libraries(wine_support PUBLIC test_support)
-gcevents_add_test(wine_test SOURCES wine_test.cpp LIBRARIES wine_support test_judge NEEDS windows_build)
+find_package(pugixml REQUIRED)
+gcevents_add_test(wine_test SOURCES wine_test.cpp
+  LIBRARIES pugixml::pugixml roundtrip_samples test_judge wine_support NEEDS windows_build)
 gcevents_add_benchmark(etw SOURCES bench.cpp LIBRARIES wine_support NEEDS windows_build)

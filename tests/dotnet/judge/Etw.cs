@@ -36,7 +36,9 @@ static class Etw
         var lookup = typeof(TraceEventDispatcher).GetMethod("Lookup", hidden)!;
         var dispatch = typeof(TraceEventDispatcher).GetMethod("Dispatch", hidden)!;
         byte[] payload = Convert.FromHexString(words[10]);
-        fixed (byte* bytes = payload)
+        // The built-in parsers read past the end of events that have no fields.
+        byte[] padded = [.. payload, .. new byte[4096]];
+        fixed (byte* bytes = padded)
         {
             var record = new EventRecord
             {
@@ -54,7 +56,13 @@ static class Etw
                 UserData = bytes,
             };
             object pointer = Pointer.Box(&record, lookup.GetParameters()[0].ParameterType);
-            dispatch.Invoke(source, [lookup.Invoke(source, [pointer])]);
+            // The three steps of ETWTraceEventSource.
+            object data = lookup.Invoke(source, [pointer])!;
+            if ((bool)typeof(TraceEvent).GetField("NeedsFixup", hidden)!.GetValue(data)!)
+            {
+                typeof(TraceEvent).GetMethod("FixupData", hidden)!.Invoke(data, null);
+            }
+            dispatch.Invoke(source, [data]);
         }
     }
 
