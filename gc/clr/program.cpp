@@ -1,8 +1,11 @@
 #include "gc/clr/program.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <gcevents/gc/diagnostics.h>
 #include <gcevents/session.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -59,6 +62,19 @@ bool RemoveBridgeFromEnvironment() {
   if (const char* path = std::getenv(kRealGcVariable)) setenv(kGcPathVariable, path, 1);
   unsetenv(kRealGcVariable);
   return was_named;
+}
+
+// The runtime has opened its diagnostics socket by now, and after a restart would find the name taken.
+void RemoveRuntimeSockets() {
+  for (const auto& entry : fs::directory_iterator("/proc/self/fd")) {
+    const int descriptor = std::stoi(entry.path().filename());
+    sockaddr_un address{};
+    socklen_t size = sizeof address - 1;
+    const bool is_named = getsockname(descriptor, reinterpret_cast<sockaddr*>(&address), &size) == 0 &&
+                          address.sun_family == AF_UNIX && address.sun_path[0] != '\0';
+    const bool is_inherited = (fcntl(descriptor, F_GETFD) & FD_CLOEXEC) == 0;
+    if (is_named && !is_inherited) unlink(address.sun_path);
+  }
 }
 
 // Only the first program under `gcevents run` speaks to the user, as the others' output may be read by
@@ -130,6 +146,7 @@ void Refuse(const std::string& reason) {
 void RestartWithoutBridge(const std::string& reason) {
   if (!IsDotnetHost() || !RemoveBridgeFromEnvironment()) throw std::runtime_error(reason);
   Refuse(reason);
+  RemoveRuntimeSockets();
   std::vector<std::string> words = CommandLine();
   std::vector<char*> arguments(words.size() + 1);
   for (std::size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();

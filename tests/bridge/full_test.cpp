@@ -149,6 +149,7 @@ TEST(Soak, TracersComeAndGo) {
       {GcProgram({"busy=" + (folder / "stop").string()}),
        Merge(daemon.environment(), {{"DOTNET_GCPath", Bridge()},
                                     {"DOTNET_gcServer", "1"},
+                                    {"DOTNET_GCgen0size", "400000"},
                                     {"GCEVENTS_TRACE", whole},
                                     {"GCEVENTS_PROVIDERS", "Microsoft-Windows-DotNETRuntime:0x1:4"}})});
   ASSERT_TRUE(program.WaitForOutput("busy"));

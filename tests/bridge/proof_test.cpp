@@ -214,17 +214,32 @@ TEST_F(Proof, TheRuntimesOwnSessionSeesNoMoreAndNoLess) {
       OutputOf({GcProgram({"blocking", "pins"}), Merge(gc, RuntimeTrace(traces.back(), providers))});
     }
   }
+  // How many there are of most events depends on timing, and on where objects happen to lie.
+  std::vector<std::set<std::string>> names;
   std::vector<EventCounts> counts = JudgeCounts(traces);
-  for (EventCounts& each : counts) {
-    // The finalizer thread keeps its own time. The spelling is TraceEvent's.
-    std::erase_if(each.by_name, [](const auto& entry) {
-      return entry.first.starts_with("GC/Finalize") || entry.first == "GC/DestoryGCHandle";
-    });
+  for (const EventCounts& each : counts) {
+    names.emplace_back();
+    for (const auto& entry : each.by_name) names.back().insert(entry.first);
   }
-  EXPECT_EQ(counts[0].by_name["GC/Start"], 5);
-  EXPECT_EQ(counts[1].by_name, counts[0].by_name);
-  EXPECT_GT(counts[2].by_name["GC/GenerationRange"], 0);
-  EXPECT_EQ(counts[3].by_name, counts[2].by_name);
+  EXPECT_EQ(names[1], names[0]);
+  EXPECT_EQ(counts[1].by_name["GC/Start"], 5);
+  EXPECT_EQ(names[3], names[2]);
+  EXPECT_THAT(names[3], Contains("GC/GenerationRange"));
+}
+
+TEST_F(Proof, TheGcIsOfTheFlavourThatIsBuiltIn) {
+  const auto segment_sizes = [&](const Words& command, const Environment& gc) {
+    OutputOf({command, Merge(gc, RuntimeTrace(runtimes_, kEverything))});
+    const json trace = JudgeEvents(runtimes_);
+    std::set<std::uint64_t> sizes;
+    for (const json& event : trace["events"]) {
+      if (SymbolOf(event) == "GCCreateSegment_V1") sizes.insert(event["fields"]["Size"].get<std::uint64_t>());
+    }
+    return sizes;
+  };
+  const std::set<std::uint64_t> built_in = segment_sizes(GcProgram({}), {});
+  EXPECT_EQ(segment_sizes(UnderRun({}, GcProgram({})), {}), built_in);
+  EXPECT_NE(segment_sizes(UnderRun({}, GcProgram({})), {{"DOTNET_GCName", "libclrgc.so"}}), built_in);
 }
 
 }  // namespace

@@ -121,16 +121,12 @@ TEST_F(Run, FindsTheProgramBehindAScriptThatChangesFolder) {
   ExpectWholeTrace(OutputOf({UnderRun({"--trace", trace_.filename()}, script), {}, folder_.path()}));
 }
 
-TEST_F(Run, LoadsTheFlavourThatWouldHaveRun) {
-  EXPECT_EQ(ValueOf("regions", OutputOf({GcProgram({"libraries"})})), "True");
-  EXPECT_EQ(ValueOf("regions", OutputOf({UnderRun({}, GcProgram({"libraries"}))})), "True");
-  for (const Command& segments :
-       {Command{Traced(GcProgram({"libraries"})), {{"DOTNET_GCName", "libclrgc.so"}}},
-        Command{Traced(WithProperty("System.GC.Name", "libclrgc.so", {"libraries"}))}}) {
-    const std::string output = OutputOf(segments);
-    EXPECT_EQ(ValueOf("regions", output), "False");
-    ExpectWholeTrace(output);
-  }
+TEST_F(Run, LoadsTheGcThatTheProgramNames) {
+  const Outcome outcome = RunCommand({Traced(WithProperty("System.GC.Name", "libclrgc.so", {"blocking"}))});
+  ExpectWholeTrace(outcome.out);
+  // Segments are far larger than regions.
+  EXPECT_THAT(OutputOf({{Program("gcevents"), "dump", trace_}}),
+              testing::ContainsRegex("Size=0x[0-9a-f]{7,} Type=SmallObjectHeap"));
 }
 
 TEST_F(Run, LoadsTheGcThatAPathNames) {
@@ -164,7 +160,9 @@ TEST_F(Run, FallsBackToTheBuiltInGcWhereThereIsNoStandaloneOne) {
   }
   command[0] = folder_ / "dotnet";
 
-  const Outcome outcome = RunCommand({.arguments = Traced(command), .input = "hello\n"});
+  const TempDir sockets;
+  const Outcome outcome = RunCommand({Traced(command), {{"TMPDIR", sockets.path()}}, {}, "hello\n"});
+  EXPECT_TRUE(fs::is_empty(sockets.path())) << "the restarted runtime could not take over its socket";
   EXPECT_EQ(outcome.status, 0);
   EXPECT_EQ(ValueOf("read", outcome.out), "hello");
   EXPECT_EQ(ValueOf("libraries", outcome.out), "[]");

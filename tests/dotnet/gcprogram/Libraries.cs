@@ -1,6 +1,6 @@
 namespace GcProgram.Scenarios;
 
-/// `libraries`: prints the GC libraries that are loaded, and whether the GC divides its heap into regions.
+/// `libraries`: prints the GC libraries that are loaded.
 static class Libraries
 {
     public static void Run(string? _)
@@ -8,6 +8,5 @@ static class Libraries
         var files = File.ReadLines("/proc/self/maps").Select(line => Path.GetFileName(line));
         var gcs = files.Where(file => file.StartsWith("libclrgc") || file.StartsWith("libgcevents-")).Distinct().Order();
         Console.WriteLine($"libraries: [{string.Join(' ', gcs)}]");
-        Console.WriteLine($"regions: {GC.GetConfigurationVariables().GetValueOrDefault("GCRegionRange") is not (null or 0L)}");
     }
 }
