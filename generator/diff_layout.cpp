@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace gcevents::manifest {
 namespace {
 
@@ -107,6 +109,9 @@ class LayoutComparison {
 LayoutDiff DiffLayouts(const Layout& before, const Layout& after) {
   LayoutComparison comparison;
   comparison.Compare(before, after, "");
+  auto& maps = comparison.result.maps;
+  std::ranges::sort(maps);
+  maps.erase(std::unique(maps.begin(), maps.end()), maps.end());
   return std::move(comparison.result);
 }
 

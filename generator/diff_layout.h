@@ -47,7 +47,7 @@ struct FieldChange {
 
 struct LayoutDiff {
   std::vector<FieldChange> changes;
-  // For each field that has a map in both layouts, the two indices into Provider::maps.
+  // The maps that a field had and has, as indices into each Provider::maps. No pair comes twice.
   std::vector<std::pair<std::size_t, std::size_t>> maps;
 };
 

@@ -103,7 +103,7 @@ class ProviderComparison {
     for (const auto& group : by_templates_) CompareFields(group.second);
     for (auto& [maps, events] : by_maps_) {
       std::ranges::sort(events);
-      events.erase(std::unique(events.begin(), events.end()), events.end());
+
       CompareMaps(old_.provider.maps[maps.first], new_.provider.maps[maps.second], events);
     }
   }
@@ -349,17 +349,7 @@ class ProviderComparison {
       return;
     }
 
-    std::string effect = "latest:: goes on firing " + present.back()->symbol;
-    if (event.version > newest.version) {
-      effect = fmt::format(
-          "EventPipe and ETW get {} in place of {}, so code that matches the old name must follow",
-          present.back()->symbol, newest.symbol);
-      if (new_.Find(newest.symbol) != nullptr) {
-        effect +=
-            fmt::format("; LTTng and perf subscriptions to {} still get it while the facts cover its fields",
-                        newest.symbol);
-      }
-    }
+    const std::string effect = EffectOfVersion(newest, *present.back());
     if (fault.empty()) {
       Report(place, "version-added", event.symbol + " is a new version", effect);
     } else {
@@ -367,6 +357,21 @@ class ProviderComparison {
              fmt::format("{} has a new layout, as declared: {}", event.symbol, fault),
              "parsers must learn it; " + effect);
     }
+  }
+
+  // latest:: fired `was`, and now fires `now`.
+  std::string EffectOfVersion(const Event& was, const Event& now) const {
+    if (now.version <= was.version) return "latest:: goes on firing " + now.symbol;
+    const Event* kept = new_.Find(was.id, was.version);
+    // A fact of one enum does not fill a field of another.
+    const bool falls_back =
+        kept != nullptr && std::ranges::all_of(DiffLayouts(new_.LayoutOf(*kept), new_.LayoutOf(now)).maps,
+                                               [](const MapPair& maps) { return maps.first == maps.second; });
+    return fmt::format(
+        "EventPipe and ETW get {0} in place of {1}, so code that matches the old name must follow; "
+        "LTTng and perf subscriptions to {1} {2}",
+        now.symbol, was.symbol,
+        falls_back ? "still get it while the facts cover its fields" : "must follow too");
   }
 
   // Empty if `event` only appends fields, or enum values, to `previous`.

@@ -12,6 +12,8 @@
 namespace gcevents::manifest {
 namespace {
 
+constexpr std::size_t kBlockBytes = 1024;
+
 const char* EncodingOf(std::string_view bytes) {
   const std::string_view head = bytes.substr(0, 256);
   switch (pugi::xml_document().load_buffer(head.data(), head.size()).encoding) {
@@ -50,6 +52,9 @@ std::string ToUtf8(std::string_view& bytes, const char* encoding) {
 }
 
 bool StartsCharacter(char byte) { return (byte & 0xC0) != 0x80; }
+std::size_t CountCharacters(std::string_view text) {
+  return static_cast<std::size_t>(std::ranges::count_if(text, StartsCharacter));
+}
 bool IsControl(char byte) { return (byte & 0xE0) == 0 || byte == 0x7F; }
 
 }  // namespace
@@ -79,6 +84,10 @@ Source::Source(std::string name, std::string_view bytes) : name_(std::move(name)
     }
     text_ += byte;
   }
+  for (std::size_t start = 0; start < text_.size(); start += kBlockBytes) {
+    characters_before_block_.push_back(characters_before_block_.back() +
+                                       CountCharacters(std::string_view(text_).substr(start, kBlockBytes)));
+  }
   if (!bytes.empty()) {
     faults_.push_back({text_.size(), fmt::format("this is not valid {}; save the file as UTF-8", encoding),
                        "bad-encoding"});
@@ -106,9 +115,13 @@ Source Source::Read(const std::filesystem::path& path) {
 Position Source::PositionOf(std::size_t offset) const {
   offset = std::min(offset, text_.size());
   const auto next_line = std::ranges::upper_bound(line_starts_, offset);
-  const auto characters = std::count_if(text_.data() + next_line[-1], text_.data() + offset, StartsCharacter);
+  const auto characters_before = [&](std::size_t end) {
+    const std::size_t block = end / kBlockBytes;
+    return characters_before_block_[block] +
+           CountCharacters(std::string_view(text_).substr(block * kBlockBytes, end % kBlockBytes));
+  };
   return {static_cast<std::size_t>(next_line - line_starts_.begin()),
-          static_cast<std::size_t>(characters) + 1};
+          characters_before(offset) - characters_before(next_line[-1]) + 1};
 }
 
 std::string Source::Where(std::size_t offset) const {

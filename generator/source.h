@@ -46,6 +46,9 @@ class Source {
   std::string text_;
   std::vector<Diagnostic> faults_;
   std::vector<std::size_t> line_starts_;
+  // How many characters come before each block of the text, so that a long line is not counted again
+  // for every position in it.
+  std::vector<std::size_t> characters_before_block_{0};
 };
 
 }  // namespace gcevents::manifest

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "tests/support/docs.h"
 #include "tests/support/files.h"
 #include "tests/support/process.h"
 #include "tests/support/require.h"
@@ -210,6 +211,35 @@ TEST(Diff, TheRemedyNamesTheNextVersionOfEachCarrier) {
   EXPECT_THAT(findings[0].remedy, HasSubstr("add Mark_V1"));
 }
 
+TEST(Diff, SaysWhetherSubscriptionsByNameGetTheOldVersion) {
+  EXPECT_THAT(FindingsOf(NewVersion(Join({kHeap, kKind, kBytes, kTime}))).at(0).effect,
+              HasSubstr("to Mark still get it"));
+  EXPECT_THAT(FindingsOf(NewVersionWithMap(kSteal)).at(0).effect, HasSubstr("to Mark must follow too"));
+}
+
+TEST(Diff, TheDocsAddAnEventAndAVersionSafely) {
+  Edits edits;
+  Manifest shipped = Parse(Source::Read(ShippedPath()));
+  Strings rules;
+  for (const std::string& block : test::CodeBlocks("versioning.md", "xml")) {
+    const std::size_t event = block.find("<event");
+    edits.push_back(After("<templates>", block.substr(0, event)));
+    edits.push_back(After(kMark, block.substr(event)));
+    Manifest edited = Parse(Source("new.man", Edited(edits)));
+    for (const Finding& finding : Diff(shipped, edited)) rules.push_back(finding.rule);
+    shipped = std::move(edited);
+  }
+  EXPECT_THAT(rules, ElementsAre("event-added", "version-added"));
+}
+
+TEST(Diff, CountsColumnsInCharactersOnALongLine) {
+  std::string padding = "<!--";
+  for (int i = 0; i < 3000; ++i) padding += "é";
+  const Manifest edited = Parse(Source("new.man", Edited({After(kStack, "\n" + padding + "-->" + kSteal)})));
+  EXPECT_EQ(edited.source.Where(Diff(Parse(Source::Read(ShippedPath())), edited).at(0).new_offset),
+            "new.man:18:3008");
+}
+
 class DiffCommand : public testing::Test {
  protected:
   DiffCommand() {
@@ -319,6 +349,8 @@ TEST(RealDiff, OursDiffersFromDotNetsOnlyInWhatItLeavesOutAndInNewerValues) {
   std::string root_kinds;
   for (const Finding& finding :
        Diff(Real("ClrEtwAll.man"), Parse(Source::Read(test::SourceDir() / "manifest/gc-events.man")))) {
+    // .NET itself has since raised this one's level.
+    if (finding.rule == "event-level-changed" && finding.events == Strings{"GCDynamicEvent"}) continue;
     if (finding.is_breaking()) rules.insert(finding.rule);
     if (finding.rule == "event-removed") {
       EXPECT_THAT(finding.events, testing::Each(testing::Not(HasSubstr("GC"))));
