@@ -9,7 +9,7 @@ namespace {
 TEST(ManifestFuzz, SeededEditsAreAcceptedOrRefusedCleanly) {
   for (const char* seed : {"tests/diff/shipped.man", "tests/roundtrip/schema.man"}) {
     const std::string original = ReadFile(SourceDir() / seed);
-    std::mt19937 random(1);
+    std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
     std::string text;
     int accepted = 0;
     for (int i = 0; i < 1000; ++i) {

@@ -125,7 +125,7 @@ class Sampler {
     return (bits & (top - 1)) | (round_.sets_top_bit ? top : 0);
   }
 
-  Value Text(bool is_utf16, std::optional<std::size_t> length) {
+  Value Text(bool is_utf16, std::optional<std::size_t> length) const {
     Value value;
     value.is_wide = round_.text == TextKind::kUtf16;
     const bool is_ascii = round_.text != TextKind::kUtf8 && !value.is_wide;

@@ -57,7 +57,7 @@ json Expected(const Field& field, const Value& value) {
 
 // The trace's metadata has to describe a fixed array as a struct with the members "0", "1" and so on.
 json Rolled(const json& read) {
-  if (!read.is_object() || !(read.empty() || read.contains("0"))) return read;
+  if (!read.is_object() || (!read.empty() && !read.contains("0"))) return read;
   json array = json::array();
   for (std::size_t i = 0; i < read.size(); ++i) array.push_back(read.at(std::to_string(i)));
   return array;
