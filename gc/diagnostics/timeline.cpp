@@ -79,7 +79,7 @@ void Timeline::RestartEnd(Nanoseconds time, std::uint64_t thread) {
     gc.pause += pause;
     gc.later_pause = pause;
     gc.later_pause_start = suspension.begin;
-  } else if (gc.pause_start == suspension.begin) {
+  } else if (gc.pause_start == suspension.begin && !gc.uncounted_pause) {
     gc.pause = pause;
   }
 }
@@ -144,6 +144,9 @@ void Timeline::HeapStats(Nanoseconds time, const PerGeneration& sizes) {
     if (heap_.sizes_time)
       gc->allocating_time = (is_background ? time : record.pause_start) - *heap_.sizes_time;
     record.heap_stats_time = time;
+    if (is_background && suspension_ && suspension_->begin == record.pause_start) {
+      record.uncounted_pause = time - record.pause_start - record.pause;
+    }
     record.size_after = sizes;
     record.allocated = allocated_since_heap_stats_;
     // A server background GC may fire its histories after this. Then the next suspension closes it.

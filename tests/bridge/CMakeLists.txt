@@ -18,5 +18,5 @@ target_link_libraries(side_by_side PRIVATE forwarding_gc gc_events)
 
 gcevents_add_test(bridge_test SOURCES proof_test.cpp run_test.cpp
   LIBRARIES bridge_support gc_events_headers gcevents_generator NEEDS gcevents_command probe_gc dotnet_tools)
-gcevents_add_test(bridge_full_test FULL SOURCES full_test.cpp LIBRARIES bridge_support NEEDS bridge_test)
+gcevents_add_test(bridge_full_test FULL SOURCES full_test.cpp LIBRARIES bridge_support NEEDS bridge_test analysis_test)
 gcevents_add_benchmark(bridge SOURCES bench.cpp LIBRARIES bridge_support NEEDS side_by_side)

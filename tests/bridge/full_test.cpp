@@ -38,6 +38,16 @@ TEST(OtherRuntimes, Dotnet9PassesTheSameTests) {
   EXPECT_EQ(outcome.status, 0) << outcome.out;
 }
 
+TEST(OtherRuntimes, TheirOwnTracesGiveTraceEventsFigures) {
+  REQUIRE_TOOL("dotnet");
+  REQUIRE_TOOL("micromamba");
+  for (const char* version : {"8.0.15", "9.0.4"}) {
+    const Outcome outcome = RunCommand({{Program("analysis_test"), "--gtest_filter=AgainstTraceEvent.*"},
+                                        {{kDotnetVariable, InstallRuntime(version)}}});
+    EXPECT_EQ(outcome.status, 0) << version << outcome.out;
+  }
+}
+
 TEST(OtherRuntimes, Dotnet8RunsUntraced) {
   REQUIRE_TOOL("dotnet");
   REQUIRE_TOOL("micromamba");

@@ -14,9 +14,6 @@ namespace gcevents::test {
 using Words = std::vector<std::string>;
 using Environment = std::map<std::string, std::string>;
 
-// Names the `dotnet` that runs the GC program, where that is not the one on PATH.
-inline constexpr const char* kDotnetVariable = "GCEVENTS_TEST_DOTNET";
-
 Words Join(Words first, const Words& second);
 Environment Merge(Environment first, Environment second);
 

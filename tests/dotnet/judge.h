@@ -11,6 +11,9 @@
 
 namespace gcevents::test {
 
+// Names the `dotnet` that runs the GC program, where that is not the one on PATH.
+inline constexpr const char* kDotnetVariable = "GCEVENTS_TEST_DOTNET";
+
 // Command lines. The GC program's scenarios are the files of gcprogram/.
 std::vector<std::string> JudgeCommand(const std::vector<std::string>& arguments);
 std::vector<std::string> GcProgramCommand(const std::vector<std::string>& scenarios);  // dotnet_gcprogram

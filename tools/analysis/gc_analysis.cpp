@@ -60,6 +60,11 @@ GcAnalysis::Role GcAnalysis::Bind(const gc::EventView& event) {
 
 void GcAnalysis::Add(std::span<const trace::Event> events) {
   for (const trace::Event& event : events) {
+    // Events have waited for their turn long enough to leave the cache.
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(event.payload.data()) + 1024));
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(event.payload.data()) + 1088));
     const gc::EventView view = ForModel(event, reader_.header());
     last_event_ = view.time;
     const Role& role = roles_.Find(view, Bind);
@@ -88,6 +93,7 @@ void GcAnalysis::AddSegment(const Role& role, Bytes payload) {
 
 void GcAnalysis::AddGc(const gc::GcRecord& gc) {
   summary_.Add(gc);
+  if (gc.uncounted_pause) uncounted_pauses_.Add(gc.uncounted_pause->count());
   roots_.Add(gc);
   ++grounds_[Grounds::Of(gc)].at(gc.generation);
   WriteGc(gc);
@@ -114,6 +120,13 @@ std::vector<std::string> GcAnalysis::Notes() const {
                       keyword.name, keyword.provider, keyword.mask));
       break;
     }
+  }
+  if (uncounted_pauses_.count() > 0) {
+    notes.push_back(fmt::format(
+        "{} background GCs ran wholly within their first pause; pauses here are PerfView's, which leave out "
+        "those {:.3f} ms (at most {:.3f} ms in one GC; see uncounted_pause_ns in JSON or CSV)",
+        uncounted_pauses_.count(), static_cast<double>(*uncounted_pauses_.sum()) / 1e6,
+        static_cast<double>(*uncounted_pauses_.max()) / 1e6));
   }
   if (model_.partial_gcs() > 0) {
     notes.push_back(
@@ -146,6 +159,8 @@ Row GcAnalysis::Overview() const {
       {"gc_count", has_gc_events_ ? "GCs" : nullptr, Figure<int64_t>(gc_count())},
       {"gcs_left_out", nullptr, Figure<int64_t>(model_.partial_gcs())},
       {"pause_total_ns", "Paused", Figure<Duration>(summary_.all().pause_ns.sum())},
+      {"uncounted_pause_ns", uncounted_pauses_.count() > 0 ? "Paused besides (see the note)" : nullptr,
+       Figure<Duration>(uncounted_pauses_.sum())},
       {"percent_paused", "Paused, % from first GC to last", Figure<double>(summary_.percent_paused())},
       {"tick_allocated_bytes", "Allocated, by ticks", Figure<Size>(allocation_.bytes())},
       {"non_gc_bytes", "NonGC objects", Figure<Size>(model_.heap().non_gc_size)},

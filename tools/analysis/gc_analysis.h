@@ -63,6 +63,7 @@ class GcAnalysis : public View {
   gc::BindingCache<Role> roles_;
   gc::GcModel model_;
   gc::GcSummary summary_;
+  gc::Distribution uncounted_pauses_;
   RootTotals roots_;
   AllocationTotals allocation_;
   std::map<Grounds, Counts> grounds_;

@@ -1,5 +1,8 @@
 #include "tools/analysis/gc_rows.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace gcevents::analysis {
 namespace {
 
@@ -32,6 +35,7 @@ Row GcRow(const gc::GcRecord& gc, const GcWords& words) {
       {"pause_ns", "Pause ms", Figure<Duration>(gc.pause)},
       {"suspension_ns", "Suspend ms", Figure<Duration>(gc.suspension)},
       {"final_pause_ns", nullptr, Figure<Duration>(gc.later_pause)},
+      {"uncounted_pause_ns", nullptr, Figure<Duration>(gc.uncounted_pause)},
       {"start_ns", nullptr, Figure<Instant>(gc.start)},
       {"duration_ns", nullptr, Figure<Duration>(gc.duration)},
       {"before_bytes", "Before MB", Figure<Size>(gc::Total(before))},
@@ -124,11 +128,25 @@ std::vector<Row> GenerationRows(const gc::GcRecord& gc, const gc::HeapHistory& h
 }
 
 void RootTotals::Add(const gc::GcRecord& gc) {
-  for (const gc::Mark& mark : gc.marks) {
-    std::optional<Total>& total = kinds_[mark.root_kind];
-    const Total so_far = total.value_or(Total());
-    total = {gc::WrappingAdd(so_far.ns, mark.duration.count()),
-             gc::WrappingAdd(so_far.bytes, static_cast<int64_t>(mark.bytes))};
+  // By heap, and within that the latest first.
+  std::vector<gc::Mark> marks(gc.marks.rbegin(), gc.marks.rend());
+  std::ranges::stable_sort(marks, {}, &gc::Mark::heap);
+  ++heap_serial_;
+  Total* following = nullptr;
+  for (std::size_t i = 0; i < marks.size(); ++i) {
+    const gc::Mark& mark = marks[i];
+    if (i > 0 && mark.heap != marks[i - 1].heap) ++heap_serial_;
+    std::optional<Total>& slot = kinds_[mark.root_kind];
+    Total& total = slot ? *slot : slot.emplace(Total());
+    const auto bytes = static_cast<int64_t>(mark.bytes);
+    if (std::exchange(total.last_heap_serial, heap_serial_) != heap_serial_) {
+      total.bytes = gc::WrappingAdd(total.bytes, bytes);
+      following = &total;
+    } else {
+      total.earlier_bytes = gc::WrappingAdd(total.earlier_bytes.value_or(0), bytes);
+      total.earlier_ns = gc::WrappingAdd(total.earlier_ns.value_or(0), mark.duration.count());
+    }
+    following->ns = gc::WrappingAdd(following->ns, mark.duration.count());
   }
 }
 
@@ -142,6 +160,8 @@ std::vector<Row> RootTotals::Rows(const GcWords& words) const {
         {"root_kind", "Roots", words.RootKind(kind)},
         {"mark_ns", "Mark ms", total ? Duration{total->ns} : Value()},
         {"marked_bytes", "Marked MB", total ? Size{total->bytes} : Value()},
+        {"earlier_passes_ns", "Earlier passes: ms", total ? Figure<Duration>(total->earlier_ns) : Value()},
+        {"earlier_passes_bytes", "MB", total ? Figure<Size>(total->earlier_bytes) : Value()},
     });
   }
   return rows;

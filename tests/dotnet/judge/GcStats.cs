@@ -64,6 +64,19 @@ static class GcStats
             PerHeapHistories = gc.PerHeapHistories?.Count ?? 0,
             MarkedBytes = gc.PerHeapMarkTimes?.ToDictionary(heap => heap.Key, heap => heap.Value.MarkPromoted),
             gc.CommittedUsageAfter,
+            gc.AllocRateMBSec,
+            gc.GenSizeBeforeMB,
+            gc.PerHeapMarkTimes,
+            Heaps = gc.PerHeapHistories,
+            Grounds = gc.PerHeapHistories?.Select((heap, i) => GroundsOf(heap, gc.PerHeapCondemnedReasons[i])),
         };
+    }
+
+    static Dictionary<string, object> GroundsOf(GCPerHeapHistory heap, GCCondemnedReasons condemned)
+    {
+        var grounds = condemned.CondemnedReasonGroups.Index().ToDictionary(
+            group => ((CondemnedReasonGroup)group.Index).ToString(), group => (object)group.Item);
+        grounds["Compact"] = ((gc_heap_compact_reason)heap.CompactMechanisms).ToString();
+        return grounds;
     }
 }

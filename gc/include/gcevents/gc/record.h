@@ -95,6 +95,9 @@ struct GcRecord {
   std::optional<Nanoseconds> suspension;   // The part of `pause` spent stopping threads.
   std::optional<Nanoseconds> later_pause;  // A background GC's last pause, and when that started.
   std::optional<Nanoseconds> later_pause_start;
+  // .NET may announce a background GC and then do all of it in its first pause. Like PerfView's, `pause`
+  // then has only the suspension; this is the rest, up to GCHeapStats.
+  std::optional<Nanoseconds> uncounted_pause;
   Nanoseconds heap_stats_time{};
   // From the end of the pause in which the previous GC started, to `pause_start`: of any GC, and of one
   // of this generation. Zero for two GCs in one pause.
