@@ -20,7 +20,6 @@ class Perfetto final : public DumpView {
   Perfetto(const trace::Reader& reader, FilterOptions filter, Output& out)
       : DumpView(reader, std::move(filter), out), json_(out.text()), words_(reader.catalog(), names_) {
     json_.BeginObject();
-    json_.Key("displayTimeUnit").String("ns");
     json_.Key("traceEvents").BeginArray();
   }
 

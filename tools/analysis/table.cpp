@@ -32,6 +32,20 @@ void AppendText(std::string& out, const Value& value) {
              value);
 }
 
+void AppendTextWithUnit(std::string& out, const Value& value) {
+  const Size* size = std::get_if<Size>(&value);
+  if (std::holds_alternative<std::monostate>(value)) {
+    out += "not recorded";
+  } else if (size != nullptr && size->bytes >= 0 && size->bytes < 10'000) {
+    out += fmt::format("{} bytes", size->bytes);
+  } else {
+    AppendText(out, value);
+    if (size != nullptr) out += " MB";
+    if (std::holds_alternative<Duration>(value)) out += " ms";
+    if (std::holds_alternative<Instant>(value)) out += " s";
+  }
+}
+
 bool IsText(const Value& value) {
   return std::holds_alternative<std::string>(value) || std::holds_alternative<Words>(value);
 }
@@ -105,14 +119,7 @@ void WriteTextList(Output& out, const Row& row, std::size_t indent) {
   for (const Cell& cell : row) {
     if (cell.heading == nullptr) continue;
     out.Print("{:{}}{:{}}  ", "", indent, cell.heading, width);
-    if (std::holds_alternative<std::monostate>(cell.value)) {
-      out.text() += "not recorded";
-    } else {
-      AppendText(out.text(), cell.value);
-    }
-    if (std::holds_alternative<Size>(cell.value)) out.text() += " MB";
-    if (std::holds_alternative<Duration>(cell.value)) out.text() += " ms";
-    if (std::holds_alternative<Instant>(cell.value)) out.text() += " s";
+    AppendTextWithUnit(out.text(), cell.value);
     out.EndLine();
   }
 }
