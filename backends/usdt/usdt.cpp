@@ -40,8 +40,8 @@ bool IsOneText(const Field& field) { return !field.count && IsText(field.type); 
 
 std::uint64_t AddressOf(const std::byte* bytes) { return reinterpret_cast<std::uintptr_t>(bytes); }
 
-// The word of a field that holds no value, such as an empty array, stays 0.
-class WordWriter : public PayloadVisitor {
+// A visitor for Walk. The word of a field that holds no value, such as an empty array, stays 0.
+class WordWriter {
  public:
   WordWriter(std::span<const Field> fields, std::uint64_t* words, std::byte* texts)
       : fields_(fields), words_(words), texts_(texts) {}

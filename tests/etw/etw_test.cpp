@@ -101,7 +101,7 @@ TEST(Etw, LevelAndKeywordsFollowEtwsRules) {
 }
 
 TEST(Etw, EachOfSeveralSessionsGetsWhatItWouldAlone) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   const std::array<std::uint64_t, 5> masks{0, kA, kB, kA | kB, kFirstChannel};
   const auto pick = [&] {
     return EtwSession::Options{static_cast<std::uint8_t>(random() % 6), masks[random() % 5],

@@ -160,10 +160,11 @@ void Replace(const char* name, Function* function) {
     for (std::size_t i = 0; names[i] != 0; ++i) {
       // A name comes after a two-byte hint.
       if (IMAGE_SNAP_BY_ORDINAL(names[i]) || std::strcmp(base + names[i] + 2, name) != 0) continue;
+      void* const slot = static_cast<void*>(&slots[i]);
       DWORD protection = 0;
-      VirtualProtect(&slots[i], sizeof slots[i], PAGE_READWRITE, &protection);
+      VirtualProtect(slot, sizeof slot, PAGE_READWRITE, &protection);
       slots[i] = function;
-      VirtualProtect(&slots[i], sizeof slots[i], protection, &protection);
+      VirtualProtect(slot, sizeof slot, protection, &protection);
       return;
     }
   }

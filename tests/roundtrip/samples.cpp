@@ -180,6 +180,12 @@ std::vector<Firing> Firings(const manifest::Manifest& manifest) {
   return firings;
 }
 
+std::string EveryProvider(const manifest::Manifest& manifest) {
+  std::string list;
+  for (const auto& provider : manifest.providers) list += "," + provider.name + ":0xFFFFFFFFFFFFFFFF:0";
+  return list.substr(1);
+}
+
 std::string WireBytes(const Firing& firing) { return Concatenated(firing.fields(), firing.values); }
 
 std::string ElementBytes(const Field& field, const Value& value) {

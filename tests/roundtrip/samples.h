@@ -38,6 +38,9 @@ struct Firing {
 // and clear. They point into `manifest`.
 std::vector<Firing> Firings(const manifest::Manifest& manifest);
 
+// A value of GCEVENTS_PROVIDERS that records all of them.
+std::string EveryProvider(const manifest::Manifest& manifest);
+
 // The payload that EventPipe and ETW must carry.
 std::string WireBytes(const Firing& firing);
 // The same for one value, or one element of an array.

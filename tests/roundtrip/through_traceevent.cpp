@@ -174,13 +174,8 @@ bool IsNewest(const Firing& firing) {
 json Record(const Subject& subject, const manifest::Manifest& manifest) {
   const test::TempDir folder;
   const std::string trace = folder / "all.nettrace";
-  std::vector<std::string> providers;
-  providers.reserve(manifest.providers.size());
-  for (const auto& provider : manifest.providers)
-    providers.push_back(provider.name + ":0xFFFFFFFFFFFFFFFF:0");
-  test::OutputOf(
-      {{test::Program(subject.program)},
-       {{"GCEVENTS_TRACE", trace}, {"GCEVENTS_PROVIDERS", fmt::format("{}", fmt::join(providers, ","))}}});
+  test::OutputOf({{test::Program(subject.program)},
+                  {{"GCEVENTS_TRACE", trace}, {"GCEVENTS_PROVIDERS", EveryProvider(manifest)}}});
   return test::Judge({"readings", trace, subject.manifest});
 }
 

@@ -58,7 +58,8 @@ TEST(EveryEvent, PerfShowsEveryTypeOfField) {
 }
 
 TEST(EveryEvent, PerfLttngAndEventPipeAtOnceRecordTheSame) {
-  if (!GCEVENTS_WITH_LTTNG || !GCEVENTS_WITH_EVENTPIPE) GTEST_SKIP() << "needs every Linux backend";
+  if (!GCEVENTS_WITH_LTTNG) GTEST_SKIP() << "needs the LTTng backend";
+  if (!GCEVENTS_WITH_EVENTPIPE) GTEST_SKIP() << "needs the EventPipe backend";
   REQUIRE_UPROBES();
   REQUIRE_TOOL("lttng");
   REQUIRE_TOOL("babeltrace2");
@@ -66,9 +67,7 @@ TEST(EveryEvent, PerfLttngAndEventPipeAtOnceRecordTheSame) {
   const TempDir folder;
   const std::filesystem::path path = SourceDir() / "manifest/gc-events.man";
   const manifest::Manifest manifest = manifest::Parse(manifest::Source::Read(path));
-  std::string providers = "GCEVENTS_PROVIDERS=";
-  for (const auto& provider : manifest.providers) providers += provider.name + ":0xFFFFFFFFFFFFFFFF:0,";
-  providers.pop_back();
+  const std::string providers = "GCEVENTS_PROVIDERS=" + roundtrip::EveryProvider(manifest);
 
   std::vector<std::string> command{"env", "GCEVENTS_TRACE=" + (folder / "eventpipe").string(), providers,
                                    Program("fire_gc_events")};

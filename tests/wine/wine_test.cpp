@@ -22,12 +22,10 @@ constexpr int kManifestEventId = 0xFFFE;
 // One run of a program, with an ETW session and an EventPipe session that want every event.
 struct TracedRun {
   explicit TracedRun(const std::string& program) {
-    std::vector<std::string> wanted;
-    for (const auto& provider : manifest.providers) wanted.push_back(provider.name + ":0xFFFFFFFFFFFFFFFF:0");
     out = OutputOf(UnderWine(program, {},
                              {{"ETW_STAND_IN_LOG", WindowsPath(log)},
                               {"GCEVENTS_TRACE", WindowsPath(trace)},
-                              {"GCEVENTS_PROVIDERS", fmt::to_string(fmt::join(wanted, ","))}}));
+                              {"GCEVENTS_PROVIDERS", roundtrip::EveryProvider(manifest)}}));
   }
 
   // What TraceEvent makes of the calls to ETW, less the manifests.

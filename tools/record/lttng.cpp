@@ -113,6 +113,7 @@ Recorded RecordWithLttng(const Recording& recording) {
     }
   }
   std::vector<std::string> names;
+  names.reserve(recording.events.size());
   for (const SelectedEvent& event : recording.events) names.push_back(event.name());
 
   const Output output(recording.output);

@@ -104,7 +104,7 @@ Recorded RecordWithPerf(const Recording& recording) {
   words.insert(words.end(), recording.more_modules.begin(), recording.more_modules.end());
   Uprobes uprobes;
   for (const auto& module : ModulesOf(words)) uprobes.Define(module, recording.events);
-  if (uprobes.names().empty()) {
+  if (uprobes.Patterns().empty()) {
     throw std::runtime_error(
         "the command and its libraries have no probe for the selected events: name the "
         "file that has them with --probes, or their manifest with --manifest");
@@ -122,7 +122,7 @@ Recorded RecordWithPerf(const Recording& recording) {
                                      fmt::format("--mmap-pages={}K", buffer),
                                      "--output=" + output.string()};
   if (recording.with_stacks) arguments.emplace_back("-g");
-  for (const std::string& name : uprobes.names()) arguments.push_back("--event=" + name);
+  for (const std::string& pattern : uprobes.Patterns()) arguments.push_back("--event=" + pattern);
 
   Recorded recorded;
   PerfRecord perf(arguments);

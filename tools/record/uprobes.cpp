@@ -82,8 +82,7 @@ Uprobes::Uprobes() : prefix_(fmt::format("gcevents_{:06x}_", std::random_device(
 }
 
 Uprobes::~Uprobes() {
-  for (std::string name : names_) {
-    name[name.find(':')] = '/';
+  for (const std::string& name : names_) {
     if (!Send("-:" + name)) {
       fmt::print(stderr, "gcevents record: cannot remove the probe {}: {}\n", name, std::strerror(errno));
     }
@@ -117,8 +116,14 @@ void Uprobes::Define(const std::filesystem::path& module, const std::vector<Sele
       throw std::runtime_error(fmt::format("the kernel refused a probe for {} in {}: {}", probe.name,
                                            module.string(), std::strerror(errno)));
     }
-    names_.insert(fmt::format("{}:{}", group, event));
+    names_.insert(fmt::format("{}/{}", group, event));
   }
+}
+
+std::set<std::string> Uprobes::Patterns() const {
+  std::set<std::string> patterns;
+  for (const std::string& name : names_) patterns.insert(name.substr(0, name.find('/')) + ":*");
+  return patterns;
 }
 
 bool Uprobes::Send(const std::string& line) const {

@@ -23,14 +23,15 @@ class Uprobes {
   // Defines those of `events` that `module` has probes for.
   void Define(const std::filesystem::path& module, const std::vector<SelectedEvent>& events);
 
-  const std::set<std::string>& names() const { return names_; }  // As "group:event".
+  // Patterns that make perf select them all. It would misread some names: "Deep" is four modifiers to it.
+  std::set<std::string> Patterns() const;
 
  private:
   bool Send(const std::string& line) const;
 
   std::string prefix_;
-  std::set<std::string> names_;
-  int control_ = -1;  // uprobe_events
+  std::set<std::string> names_;  // As "group/event".
+  int control_ = -1;             // uprobe_events
 };
 
 }  // namespace gcevents::tools
