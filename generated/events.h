@@ -2788,6 +2788,7 @@ GCEVENTS_LOCAL const gcevents::Provider& provider() noexcept;
 
 namespace keywords {
 inline constexpr std::uint64_t NonGCKeyword = 0x1;
+inline constexpr std::uint64_t GenAwareKeyword = 0x2;
 }  // namespace keywords
 
 enum class NonGCSegmentKindMap : std::uint32_t {
@@ -2801,6 +2802,7 @@ enum : std::size_t {
   kIndexOfNonGCCreateSegment,
   kIndexOfNonGCHeapStats,
   kIndexOfNonGCSegmentRange,
+  kIndexOfGenAwareTrigger,
   kEventCount
 };
 GCEVENTS_LOCAL extern std::array<gcevents::Event, kEventCount> events GCEVENTS_USDT_SYMBOL("gcevents.gc_events.GCEvents");
@@ -2808,6 +2810,7 @@ GCEVENTS_LOCAL extern std::array<gcevents::Event, kEventCount> events GCEVENTS_U
 GCEVENTS_LOCAL void WriteNonGCCreateSegment(const gcevents::Event& event, gcevents::Audience to, const void* Address, std::uint64_t Size, NonGCSegmentKindMap Kind) noexcept;
 GCEVENTS_LOCAL void WriteNonGCHeapStats(const gcevents::Event& event, gcevents::Audience to, std::uint64_t Size, std::uint64_t ObjectCount, std::uint32_t SegmentCount) noexcept;
 GCEVENTS_LOCAL void WriteNonGCSegmentRange(const gcevents::Event& event, gcevents::Audience to, const void* RangeStart, std::uint64_t RangeUsedLength, std::uint64_t RangeReservedLength, NonGCSegmentKindMap Kind) noexcept;
+GCEVENTS_LOCAL void WriteGenAwareTrigger(const gcevents::Event& event, gcevents::Audience to, std::uint32_t Count, std::uint32_t Depth, std::uint64_t PromotedBytes, std::uint64_t MarkTimeNs) noexcept;
 
 }  // namespace detail
 
@@ -2836,6 +2839,15 @@ GCEVENTS_INLINE bool IsEnabledNonGCSegmentRange() noexcept {
 GCEVENTS_INLINE void FireNonGCSegmentRange(const void* RangeStart, std::uint64_t RangeUsedLength, std::uint64_t RangeReservedLength, NonGCSegmentKindMap Kind) noexcept {
   if (!IsEnabledNonGCSegmentRange()) [[likely]] return;
   detail::WriteNonGCSegmentRange(detail::events[detail::kIndexOfNonGCSegmentRange], gcevents::audience::kEveryone, RangeStart, RangeUsedLength, RangeReservedLength, Kind);
+}
+
+// Follows GenAwareBegin: the collection that matched the settings.
+GCEVENTS_INLINE bool IsEnabledGenAwareTrigger() noexcept {
+  return gcevents::IsAnyEnabled(detail::events[detail::kIndexOfGenAwareTrigger]);
+}
+GCEVENTS_INLINE void FireGenAwareTrigger(std::uint32_t Count, std::uint32_t Depth, std::uint64_t PromotedBytes, std::uint64_t MarkTimeNs) noexcept {
+  if (!IsEnabledGenAwareTrigger()) [[likely]] return;
+  detail::WriteGenAwareTrigger(detail::events[detail::kIndexOfGenAwareTrigger], gcevents::audience::kEveryone, Count, Depth, PromotedBytes, MarkTimeNs);
 }
 
 namespace latest {
@@ -2878,6 +2890,20 @@ GCEVENTS_INLINE void FireNonGCSegmentRange(const Facts& facts) noexcept {
   if (!IsEnabledNonGCSegmentRange()) [[likely]] return;
   gcevents::Audience to = gcevents::audience::kEveryone;
   gcevents::FireVersion(detail::WriteNonGCSegmentRange, detail::events[detail::kIndexOfNonGCSegmentRange], to, facts.RangeStart, facts.RangeUsedLength, facts.RangeReservedLength, facts.Kind);
+}
+
+GCEVENTS_INLINE bool IsEnabledGenAwareTrigger() noexcept {
+  return gcevents::IsAnyEnabled(detail::events[detail::kIndexOfGenAwareTrigger]);
+}
+template <class Facts>
+GCEVENTS_INLINE void FireGenAwareTrigger(const Facts& facts) noexcept {
+  GCEVENTS_NEEDS_FACT(Count, std::uint32_t);
+  GCEVENTS_NEEDS_FACT(Depth, std::uint32_t);
+  GCEVENTS_NEEDS_FACT(PromotedBytes, std::uint64_t);
+  GCEVENTS_NEEDS_FACT(MarkTimeNs, std::uint64_t);
+  if (!IsEnabledGenAwareTrigger()) [[likely]] return;
+  gcevents::Audience to = gcevents::audience::kEveryone;
+  gcevents::FireVersion(detail::WriteGenAwareTrigger, detail::events[detail::kIndexOfGenAwareTrigger], to, facts.Count, facts.Depth, facts.PromotedBytes, facts.MarkTimeNs);
 }
 
 }  // namespace latest
@@ -3232,9 +3258,11 @@ using GCEvents::NonGCSegmentKindMap;
 using GCEvents::IsEnabledNonGCCreateSegment;
 using GCEvents::IsEnabledNonGCHeapStats;
 using GCEvents::IsEnabledNonGCSegmentRange;
+using GCEvents::IsEnabledGenAwareTrigger;
 using GCEvents::FireNonGCCreateSegment;
 using GCEvents::FireNonGCHeapStats;
 using GCEvents::FireNonGCSegmentRange;
+using GCEvents::FireGenAwareTrigger;
 using System_Diagnostics_Metrics::IsEnabledGaugeValuePublished;
 using System_Diagnostics_Metrics::IsEnabledBeginInstrumentReporting;
 using System_Diagnostics_Metrics::FireGaugeValuePublished;
@@ -3392,9 +3420,11 @@ using DotNETRuntimePrivate::latest::FirePinPlugAtGCTime;
 using GCEvents::latest::IsEnabledNonGCCreateSegment;
 using GCEvents::latest::IsEnabledNonGCHeapStats;
 using GCEvents::latest::IsEnabledNonGCSegmentRange;
+using GCEvents::latest::IsEnabledGenAwareTrigger;
 using GCEvents::latest::FireNonGCCreateSegment;
 using GCEvents::latest::FireNonGCHeapStats;
 using GCEvents::latest::FireNonGCSegmentRange;
+using GCEvents::latest::FireGenAwareTrigger;
 using System_Diagnostics_Metrics::latest::IsEnabledGaugeValuePublished;
 using System_Diagnostics_Metrics::latest::IsEnabledBeginInstrumentReporting;
 using System_Diagnostics_Metrics::latest::FireGaugeValuePublished;

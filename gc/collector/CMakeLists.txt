@@ -1,6 +1,6 @@
 add_library(gcevents_collector STATIC
-  allocation.cpp collection.cpp events.cpp frozen.cpp handles.cpp heap.cpp spaces.cpp threads.cpp walk.cpp
-  $<IF:$<BOOL:${WIN32}>,os_windows.cpp,os_posix.cpp>)
+  allocation.cpp collection.cpp events.cpp frozen.cpp handles.cpp heap.cpp snapshot.cpp spaces.cpp
+  threads.cpp walk.cpp $<IF:$<BOOL:${WIN32}>,os_windows.cpp,os_posix.cpp>)
 add_library(gcevents::collector ALIAS gcevents_collector)
 set_target_properties(gcevents_collector PROPERTIES EXPORT_NAME collector)
 target_compile_features(gcevents_collector PUBLIC cxx_std_20)

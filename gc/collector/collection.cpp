@@ -44,6 +44,7 @@ class Collection final : public MarkedHeap {
     MarkLiveObjects();
     info_.mark_time = Clock::now() - start;
     for (Observer* observer : heap_.options.observers) observer->HeapMarked(*this);
+    ShowTo(*heap_.diagnostics, *this);
 
     details_.phases.Skip();
     Plan();

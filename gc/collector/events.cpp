@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "gc/collector/state.h"
+#include "gc/diagnostics/type_values.h"
 
 namespace gcevents::gc::events {
 namespace {
@@ -67,14 +68,7 @@ constexpr SessionId kNoSession = 0;
 
 void FireType(const Type& type) {
   if (!latest::IsEnabledBulkType()) return;
-  constexpr std::uint8_t kEcmaClass = 0x12, kEcmaVector = 0x1D;
-  const bool is_array = type.element_size != 0;
-  BulkTypeValues value{};  // It has no module, metadata token or type parameters.
-  value.TypeID = AddressOf(&type);
-  value.Name = type.name;
-  value.CorElementType = is_array ? kEcmaVector : kEcmaClass;
-  if (is_array) value.Flags |= TypeFlagsMap::Array;
-  if (type.finalizer) value.Flags |= TypeFlagsMap::Finalizable;
+  const BulkTypeValues value = ValuesOf(DescriptionOf(type));
   struct Facts : Instance {
     std::span<const BulkTypeValues> Values;
   };

@@ -74,9 +74,12 @@ HeapState::HeapState(const HeapOptions& given)
   detail::layout = {small.reserved,       small.reserved,         arena.range(),
                     &arena.CardFor(base), &arena.BundleFor(base), types.data()};
   announcer = events::HeapCreated(*this);
+  const Lock lock(mutex);  // A session may be waiting for a snapshot already.
+  diagnostics.emplace([this] { CollectForSnapshot(); });
 }
 
 HeapState::~HeapState() {
+  diagnostics->StopListening();
   announcer.reset();
   events::HeapDestroyed(*this);
   detail::layout = {};
@@ -89,6 +92,10 @@ void HeapState::Collect(Lock& lock, Generation requested, Reason reason) {
   StopWorld(lock);
   events::SuspendEnd();
 
+  if (diagnostics->CollectionStarting()) {
+    requested = kGen2;
+    info.reason = reason = Reason::kInduced;
+  }
   info.generation = reason == Reason::kSmallAllocation ? DueGeneration() : requested;
   if (info.generation == kGen2 && reason != Reason::kInduced) GiveFullGcNotice(true, false);
   RunCollection(*this, info, requested);
@@ -103,6 +110,12 @@ void HeapState::Collect(Lock& lock, Generation requested, Reason reason) {
   events::RestartEnd();
   last_collection = info;
   for (Observer* observer : options.observers) observer->CollectionFinished(info);
+}
+
+void HeapState::CollectForSnapshot() {
+  Lock lock(mutex);
+  WaitSafely(lock, [&] { return resuming == 0; });
+  if (diagnostics->IsSnapshotDue()) Collect(lock, kGen2, Reason::kInduced);
 }
 
 Generation HeapState::DueGeneration() const {

@@ -7,10 +7,12 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "gc/collector/events.h"
 #include "gc/collector/frozen.h"
+#include "gc/collector/snapshot.h"
 #include "gc/collector/spaces.h"
 
 namespace gcevents::gc {
@@ -72,6 +74,7 @@ struct HeapState {
   // heap.cpp
   // Needs no stop to be under way. Keeps the lock from stopping the world until it returns.
   void Collect(Lock& lock, Generation generation, Reason reason);
+  void CollectForSnapshot();
   Generation DueGeneration() const;
   void SetBudgets(const CollectionInfo& collection);
   void GiveFullGcNotice(bool is_certain, bool is_for_allocation);
@@ -143,6 +146,7 @@ struct HeapState {
 
   events::AllocationSampler sampler;
   std::shared_ptr<void> announcer;  // Tells each new session of the heap.
+  std::optional<HeapDiagnostics> diagnostics;
 };
 
 // Marks and compacts, with the world stopped. Fills in `info`.

@@ -9,10 +9,15 @@ target_include_directories(gcevents_gc_model PUBLIC
 target_link_libraries(gcevents_gc_model PRIVATE $<BUILD_INTERFACE:gc_events_headers>)
 
 # What a running process offers to those who look into it.
-add_library(gcevents_diagnostics STATIC counters.cpp)
+add_library(gcevents_diagnostics STATIC counters.cpp gcdump.cpp genaware_settings.cpp heap_diagnostics.cpp
+  $<IF:$<BOOL:${WIN32}>,process_windows.cpp,process_posix.cpp>)
 add_library(gcevents::diagnostics ALIAS gcevents_diagnostics)
 set_target_properties(gcevents_diagnostics PROPERTIES EXPORT_NAME diagnostics)
 target_link_libraries(gcevents_diagnostics PUBLIC gcevents_gc_model gc_events PRIVATE Threads::Threads)
+
+if(GCEVENTS_WITH_EVENTPIPE)
+  target_sources(gcevents_diagnostics PRIVATE genaware_trace.cpp heap_events.cpp snapshot_requests.cpp)
+endif()
 
 if(GCEVENTS_WITH_EVENTPIPE AND CMAKE_SYSTEM_NAME STREQUAL Linux)
   find_package(utf8cpp REQUIRED)

@@ -8,16 +8,13 @@
 #include <sstream>
 
 #include "gc/diagnostics/counter_publisher.h"
+#include "gc/diagnostics/process.h"
 #include "gc/diagnostics/server.h"
 
 namespace gcevents::gc {
 namespace {
 
-// A set-user-id program takes no orders from its caller's environment.
-std::string Environment(const char* name) {
-  const char* const value = secure_getenv(name);
-  return value != nullptr ? value : "";
-}
+using process::Environment;
 
 bool Switch(const char* name, bool otherwise) {
   const std::string value = Environment(name);

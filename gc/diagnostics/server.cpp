@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
-#include <fstream>
 #include <random>
 #include <utility>
+
+#include "gc/diagnostics/process.h"
+#include "gc/diagnostics/snapshot_requests.h"
 
 namespace gcevents::gc {
 namespace {
@@ -17,14 +19,6 @@ constexpr auto kRetryDelay = 50ms;
 ipc::ProcessIdentity NewIdentity() {
   std::random_device random;
   return {static_cast<std::uint64_t>(getpid()), {random(), random(), random(), random()}};
-}
-
-std::string CommandLine() {
-  std::ifstream file("/proc/self/cmdline");
-  std::string line;
-  for (std::string argument; std::getline(file, argument, '\0');)
-    line += (line.empty() ? "" : " ") + argument;
-  return line;
 }
 
 // The stream follows the reply on one connection, and the reply waits for the session's start.
@@ -133,7 +127,7 @@ void Server::Serve(const Connection& connection, const Port& port) {
     } else if (const auto* const stop = std::get_if<ipc::StopTracing>(&request)) {
       StopRecording(*connection, stop->session);
     } else if (const auto* const info = std::get_if<ipc::ProcessInfo>(&request)) {
-      connection->SendMessage(ipc::ProcessInfoReply(*info, identity_, CommandLine()));
+      connection->SendMessage(ipc::ProcessInfoReply(*info, identity_, process::CommandLine()));
     } else {
       Release(port);
       connection->SendMessage(ipc::ResumeReply());
@@ -162,6 +156,7 @@ void Server::Record(const Connection& connection, SessionOptions options) {
   std::shared_ptr<Session> session;
   std::promise<void> replied;
   try {
+    const auto starting = HoldCollectionsIfSnapshot(options);
     session =
         std::make_shared<Session>(std::make_unique<ClientSink>(connection, replied.get_future()), options);
   } catch (const std::system_error&) {

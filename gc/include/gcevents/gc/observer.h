@@ -1,7 +1,7 @@
 // What a profiler can see of the heap. Code that implements or uses these interfaces needs no library.
 #pragma once
 
-#include <gcevents/gc/generation.h>
+#include <gcevents/gc/heap_walk.h>
 #include <gcevents/gc/object.h>
 
 #include <array>
@@ -9,14 +9,6 @@
 #include <string_view>
 
 namespace gcevents::gc {
-
-struct GenerationRange {
-  Generation generation;
-  const void* begin;
-  std::size_t used_bytes;
-  std::size_t reserved_bytes;
-  bool is_mapped = false;  // A NonGC segment that came from a file.
-};
 
 enum class Reason : std::uint8_t {
   kSmallAllocation,  // Gen0's budget is spent.
@@ -49,17 +41,6 @@ struct CollectionInfo {
   // The rest is known only once the collection has finished.
   std::chrono::nanoseconds pause{};  // From the request to stop until the threads may run again.
   std::array<GenerationHistory, kGcGenerations> generations{};
-};
-
-enum class RootKind : std::uint8_t {
-  kStack,
-  kStatic,
-  kStrongHandle,
-  kPinnedHandle,
-  kWeakHandle,       // Cleared before finalizers run.
-  kLongWeakHandle,   // Cleared only when no finalizer can revive the object.
-  kDependentHandle,  // Keeps `dependent` alive while `object` is.
-  kFinalizerQueue,
 };
 
 struct RootInfo {

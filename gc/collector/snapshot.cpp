@@ -1,0 +1,89 @@
+#include "gc/collector/snapshot.h"
+
+#include <unordered_set>
+
+#include "gc/collector/os.h"
+
+namespace gcevents::gc {
+namespace {
+
+// A Type is aligned, so the address after its own is no other's.
+std::uint64_t IdOf(const Type& type, bool is_frozen) { return AddressOf(&type) + (is_frozen ? 1 : 0); }
+
+class Walker {
+ public:
+  explicit Walker(HeapVisitor& visitor) : visitor_(visitor) {}
+
+  void Run(const MarkedHeap& heap) {
+    heap.ForEachRoot([this](const RootInfo& root) { VisitRoot(root); });
+    heap.ForEachObject([this](Object* object) { VisitObject(object); });
+    while (!frozen_to_visit_.empty()) {
+      const Object* object = frozen_to_visit_.back();
+      frozen_to_visit_.pop_back();
+      VisitObject(object);
+    }
+  }
+
+ private:
+  static bool IsFrozen(const Object* object) { return !detail::layout.heap.contains(object); }
+
+  void VisitRoot(const RootInfo& root) {
+    NoteIfFrozen(root.object);
+    if (root.dependent != nullptr) NoteIfFrozen(root.dependent);
+    visitor_.VisitRoot({root.kind, root.id, root.object, TypeIdOf(root.object), root.dependent, root.name});
+  }
+
+  void VisitObject(const Object* object) {
+    visitor_.VisitObject(object, object->size(), TypeIdOf(object));
+    object->ForEachReference([this](const Object* target) {
+      NoteIfFrozen(target);
+      visitor_.VisitReference(target);
+    });
+  }
+
+  void NoteIfFrozen(const Object* object) {
+    if (IsFrozen(object) && frozen_.insert(object).second) frozen_to_visit_.push_back(object);
+  }
+
+  // Also tells the visitor of a type that is new to it.
+  std::uint64_t TypeIdOf(const Object* object) {
+    const Type& type = object->type();
+    const bool is_frozen = IsFrozen(object);
+    const std::size_t key = 2 * type.index + (is_frozen ? 1 : 0);
+    if (key >= is_told_.size() || is_told_[key] == 0) [[unlikely]] {
+      is_told_.resize(std::max(is_told_.size(), key + 1));
+      is_told_[key] = 1;
+      visitor_.VisitType(DescriptionOf(type, is_frozen));
+    }
+    return IdOf(type, is_frozen);
+  }
+
+  HeapVisitor& visitor_;
+  std::vector<std::uint8_t> is_told_;
+  std::unordered_set<const Object*> frozen_;
+  std::vector<const Object*> frozen_to_visit_;
+};
+
+class Walkable final : public WalkableHeap {
+ public:
+  explicit Walkable(const MarkedHeap& heap) : heap_(heap) {}
+
+  void Walk(HeapVisitor& visitor) const override { Walker(visitor).Run(heap_); }
+  std::vector<GenerationRange> GenerationBounds() const override { return heap_.GenerationBounds(); }
+
+ private:
+  const MarkedHeap& heap_;
+};
+
+}  // namespace
+
+HeapType DescriptionOf(const Type& type, bool is_frozen) {
+  return {IdOf(type, is_frozen), type.name, type.element_size != 0, type.finalizer != nullptr, is_frozen};
+}
+
+void ShowTo(HeapDiagnostics& diagnostics, const MarkedHeap& heap) {
+  const CollectionInfo& info = heap.collection();
+  diagnostics.HeapMarked({info.index, info.generation, info.promoted_bytes, info.mark_time}, Walkable(heap));
+}
+
+}  // namespace gcevents::gc
