@@ -5,6 +5,7 @@ endif()
 add_subdirectory(trace)
 add_subdirectory(workload)
 add_subdirectory(analysis)
+add_subdirectory(genaware)
 
 find_package(CLI11 REQUIRED)
 find_package(pugixml REQUIRED)
@@ -15,6 +16,7 @@ add_executable(gcevents_command
   command_line.cpp
   diff_command.cpp
   dump_command.cpp
+  genaware_command.cpp
   generate_command.cpp
   main.cpp
   process.cpp
@@ -29,7 +31,8 @@ add_executable(gcevents_command
 )
 add_executable(gcevents::command ALIAS gcevents_command)
 set_target_properties(gcevents_command PROPERTIES OUTPUT_NAME gcevents EXPORT_NAME command)
-target_link_libraries(gcevents_command PRIVATE CLI11::CLI11 gc_events_headers gcevents_analysis gcevents_generator pugixml::pugixml)
+target_link_libraries(gcevents_command PRIVATE CLI11::CLI11 gc_events_headers gcevents_analysis gcevents_genaware
+  gcevents_generator pugixml::pugixml)
 gcevents_embed(gcevents_command tools/embedded_manifest.h kManifest ${PROJECT_SOURCE_DIR}/manifest gc-events.man)
 set_source_files_properties(command_line.cpp PROPERTIES
   COMPILE_DEFINITIONS "GCEVENTS_VERSION=\"${PROJECT_VERSION}\"")

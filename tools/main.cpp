@@ -6,6 +6,7 @@ namespace gcevents::tools {
 std::unique_ptr<Command> MakeCheckCommand();
 std::unique_ptr<Command> MakeDiffCommand();
 std::unique_ptr<Command> MakeDumpCommand();
+std::unique_ptr<Command> MakeGenAwareCommand();
 std::unique_ptr<Command> MakeGenerateCommand();
 std::unique_ptr<Command> MakeRecordCommand();
 std::unique_ptr<Command> MakeReportCommand();
@@ -20,6 +21,7 @@ constexpr NamedCommand kCommands[] = {
     {"dump", "Print a trace's events", MakeDumpCommand},
     {"stats", "Print a trace's GC statistics", MakeStatsCommand},
     {"report", "Write a page of charts from a trace", MakeReportCommand},
+    {"genaware", "Say what kept young objects alive, from a generational-aware trace", MakeGenAwareCommand},
     {"run", "Run a .NET program with its GC firing through gcevents", MakeRunCommand},
 };
 
