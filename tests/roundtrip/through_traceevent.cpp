@@ -76,8 +76,8 @@ bool HasSameCodeUnits(const Field& field, const Value& value, const json& read) 
 
 // The built-in parsers give most integers a signed type, whatever the manifest says.
 bool HasSameBits(const Field& field, const Value& value, const json& read) {
-  if (!read.is_number_integer() || !(IsInteger(field.type) || field.type == FieldType::kPointer))
-    return false;
+  const bool is_number = IsInteger(field.type) || field.type == FieldType::kPointer;
+  if (!is_number || !read.is_number_integer()) return false;
   return read.get<std::int64_t>() == SignExtended(field.type, value.bits) ||
          read.get<std::uint64_t>() == value.bits;
 }
