@@ -63,6 +63,7 @@ class Client {
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
 
+  int descriptor() const { return descriptor_; }
   void Send(const std::string& bytes) const { send(descriptor_, bytes.data(), bytes.size(), MSG_NOSIGNAL); }
   void FinishSending() const { shutdown(descriptor_, SHUT_WR); }
 
