@@ -38,7 +38,7 @@ std::string PropertyOf(const ForeignObject& runtime, const char* name) {
 // program's folder before the runtime's.
 template <class Property>
 fs::path ChooseGc(const fs::path& runtime_folder, Property property) {
-  const std::string path = FirstSet({kRealGcVariable, "COMPlus_GCPath"}, property("System.GC.Path"));
+  std::string path = FirstSet({kRealGcVariable, "COMPlus_GCPath"}, property("System.GC.Path"));
   if (!path.empty()) return path;
   const std::string name = FirstSet({"DOTNET_GCName", "COMPlus_GCName"}, property("System.GC.Name"));
   if (name.empty()) return runtime_folder / kBuiltInGc;

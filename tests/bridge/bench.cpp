@@ -26,14 +26,18 @@ void CompareIdleRuns() {
     OutputOf({GcProgram({"allocate=100000"}), gc});
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   };
-  std::vector<double> bridged;
-  std::vector<double> plain;
+  // A machine's speed drifts by more than the goal, so neighbouring runs are compared, in either order.
+  std::map<double, std::pair<double, double>> by_ratio;
   for (int round = 0; round < kRounds; ++round) {
-    bridged.push_back(seconds_with({{"DOTNET_GCPath", Bridge()}}));
-    plain.push_back(seconds_with({{"DOTNET_GCName", "libclrgcexp.so"}}));
+    const Environment alone{{"DOTNET_GCName", "libclrgcexp.so"}};
+    const double before = round % 2 == 0 ? seconds_with(alone) : 0;
+    const double bridged = seconds_with({{"DOTNET_GCPath", Bridge()}});
+    const double plain = round % 2 == 0 ? before : seconds_with(alone);
+    by_ratio[bridged / plain] = {bridged, plain};
   }
-  bench::PrintRatio("allocating .NET program, idle bridge / same GC alone", Median(bridged), Median(plain),
-                    "s", {Goal::kAtMost, 1.01});
+  const auto [bridged, plain] = std::next(by_ratio.begin(), std::ssize(by_ratio) / 2)->second;
+  bench::PrintRatio("allocating .NET program, idle bridge / same GC alone (median pair)", bridged, plain, "s",
+                    {Goal::kAtMost, 1.01});
 }
 
 void CompareEvents() {

@@ -189,6 +189,11 @@ TEST_F(Proof, ServerGcGivesTheRuntimesEventsAndAnalysis) {
   ExpectSameCollections(output);
 }
 
+TEST_F(Proof, ServerGcThatAdaptsItsHeapCountGivesTheRuntimesEvents) {
+  Record({"ephemeral=20", "background"}, {{"DOTNET_gcServer", "1"}, {"DOTNET_PROCESSOR_COUNT", "2"}});
+  EXPECT_THAT(ExpectSameEvents(), Contains("GCDynamicEvent"));
+}
+
 TEST_F(Proof, SegmentsGcGivesTheRuntimesEvents) {
   Record(kScenarios, Merge(kSmallBudget, {{"DOTNET_GCName", "libclrgc.so"}}));
   EXPECT_THAT(ExpectSameEvents(), Contains("BGCBegin"));

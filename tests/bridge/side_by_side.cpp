@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Like most of the GC's events, and unlike GCStart, this one does not make the runtime walk the stack.
+// The event is GCMarkWithType. The runtime records no stack for it, so both sides do the same job.
 constexpr auto kKind = gc_events::GCRootKindMap::Stack;
 
 clr::Sink* runtime_sink = nullptr;
