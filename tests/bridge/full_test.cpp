@@ -7,6 +7,7 @@
 #include "gc/clr/names.h"
 #include "tests/bridge/support.h"
 #include "tests/dotnet/judge.h"
+#include "tests/support/docs.h"
 #include "tests/support/lttng.h"
 #include "tests/support/require.h"
 #include "tests/support/wait.h"
@@ -123,19 +124,13 @@ TEST_F(Project, TheManualsCommandsWorkAsTyped) {
   const fs::path folder = fs::path(Publish({})).parent_path();
   fs::create_directory_symlink(BuildDir(), folder / "build");
   const Environment environment{{"PATH", (BuildDir() / "bin").string() + ":" + std::getenv("PATH")}};
-  bool is_command = false;
-  int commands = 0;
-  for (const std::string& line : Lines(ReadFile(SourceDir() / "docs/dotnet.md"))) {
-    if (line.starts_with("```")) {
-      is_command = line == "```sh";
-    } else if (is_command) {
-      const Outcome outcome = RunCommand({{"sh", "-c", line}, environment, folder});
-      EXPECT_EQ(outcome.status, 0) << line << '\n' << outcome.err;
-      EXPECT_THAT(outcome.err, testing::Not(testing::ContainsRegex("untraced|nothing was|is empty"))) << line;
-      ++commands;
-    }
+  const std::vector<std::string> blocks = CodeBlocks("dotnet.md", "sh");
+  ASSERT_FALSE(blocks.empty());
+  for (const std::string& block : blocks) {
+    const Outcome outcome = RunCommand({{"sh", "-ec", block}, environment, folder});
+    EXPECT_EQ(outcome.status, 0) << block << outcome.err;
+    EXPECT_THAT(outcome.err, testing::Not(testing::ContainsRegex("untraced|nothing was|is empty"))) << block;
   }
-  EXPECT_GE(commands, 6);
 }
 #endif
 
@@ -148,6 +143,7 @@ std::ptrdiff_t OpenFiles(const std::string& pid) {
 TEST(Soak, TracersComeAndGo) {
   REQUIRE_TOOL("dotnet");
   REQUIRE_TOOL("lttng-sessiond");
+  REQUIRE_TOOL("bpftrace");
   const char* seconds = std::getenv("GCEVENTS_SOAK_SECONDS");
   const auto end =
       std::chrono::steady_clock::now() + std::chrono::seconds(seconds != nullptr ? std::stoi(seconds) : 600);
@@ -183,6 +179,10 @@ TEST(Soak, TracersComeAndGo) {
       ASSERT_EQ(runtimes.Wait().status, 0);
     }
     ASSERT_EQ(ours.Wait().status, 0);
+    if (GCEVENTS_WITH_USDT) {  // Often nobody else wants this keyword.
+      const std::string probe = "usdt:" + Bridge() + ":DotNETRuntime:SetGCHandle { exit(); }";
+      ASSERT_EQ(RunCommand({{"bpftrace", "-p", pid, "-e", probe}}).status, 0);
+    }
     const LttngTrace trace = lttng.Stop();
     ASSERT_GT(CountLines(trace.text, "GCStart_V2"), 0);
     ASSERT_EQ(trace.discarded, 0);

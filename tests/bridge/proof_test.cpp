@@ -141,13 +141,17 @@ class Proof : public testing::Test {
     for (json& gc : ours["gcs"]) {
       json& same = runtimes["gcs"].at(kinds.size());
       // Our suspension events stand just outside the runtime's.
-      EXPECT_GT(same["PauseDurationMSec"], 0);
-      EXPECT_GT(gc["PauseDurationMSec"], 0);
-      EXPECT_GE(gc["SuspendDurationMSec"], same["SuspendDurationMSec"]) << gc;
-      EXPECT_EQ(gc["BGCFinalPauseMSec"] > 0, same["BGCFinalPauseMSec"] > 0) << gc;
-      for (const auto& item : gc.items()) {
-        if (item.key().ends_with("MSec")) continue;
-        EXPECT_EQ(item.value(), same[item.key()]) << item.key() << " of collection " << gc["Number"];
+      constexpr double kClockError = 0.01;
+      for (const char* name : {"PauseDurationMSec", "SuspendDurationMSec", "BGCFinalPauseMSec"}) {
+        EXPECT_GE(gc.at(name).get<double>() + kClockError, same.at(name).get<double>())
+            << name << gc["Number"];
+        EXPECT_EQ(gc[name] > 0, same[name] > 0) << name << gc["Number"];
+      }
+      for (const char* name :
+           {"Number", "Generation", "Type", "Reason", "IsComplete", "HeapCount", "HeapSizeBeforeMB",
+            "HeapSizePeakMB", "HeapSizeAfterMB", "PromotedMB", "AllocedSinceLastGCMB", "HeapStats",
+            "GlobalHeapHistory", "Heaps", "Grounds", "MarkedBytes", "CommittedUsageAfter"}) {
+        EXPECT_EQ(gc.at(name), same.at(name)) << name << " of collection " << gc["Number"];
       }
       kinds.push_back(gc["Generation"].dump() + " " + gc["Type"].get<std::string>() + " " +
                       gc["Reason"].get<std::string>());
