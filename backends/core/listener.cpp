@@ -1,8 +1,10 @@
 #include <gcevents/listener.h>
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <set>
+#include <vector>
 
 #include "backends/core/backends.h"
 
@@ -16,7 +18,9 @@ namespace {
 struct Subscriber {
   Listener::Filter filter;
   Listener::Handler handler;
-  std::set<const Event*> wanted{};
+  std::vector<const Event*> wanted{};  // Few, and searched on a cold cache: a tree would be slower.
+
+  bool Wants(const Event& event) const { return std::ranges::find(wanted, &event) != wanted.end(); }
 };
 
 struct Registry {
@@ -27,7 +31,7 @@ struct Registry {
   void Subscribe(Subscriber& subscriber, const Provider& provider) {
     for (Event& event : provider.events()) {
       if (!subscriber.filter(provider.info(), *event.info)) continue;
-      subscriber.wanted.insert(&event);
+      subscriber.wanted.push_back(&event);
       event.audience.fetch_or(audience::kListener);
     }
   }
@@ -35,7 +39,7 @@ struct Registry {
   void DisableUnwanted(const Provider& provider) {
     for (Event& event : provider.events()) {
       bool wanted = false;
-      for (const auto& [listener, subscriber] : subscribers) wanted |= subscriber.wanted.contains(&event);
+      for (const auto& [listener, subscriber] : subscribers) wanted |= subscriber.Wants(event);
       if (!wanted) event.audience.fetch_and(~audience::kListener);
     }
   }
@@ -111,7 +115,7 @@ void listener::Unregister(const Provider& provider) {
   Registry& registry = TheRegistry();
   registry.providers.erase(&provider);
   for (auto& [listener, subscriber] : registry.subscribers) {
-    for (const Event& event : provider.events()) subscriber.wanted.erase(&event);
+    for (const Event& event : provider.events()) std::erase(subscriber.wanted, &event);
   }
   registry.DisableUnwanted(provider);
 }
@@ -120,7 +124,7 @@ void listener::Write(const Event& event, Bytes payload) noexcept {
   if (inside_registry) return;
   const Lock lock;
   for (const auto& [listener, subscriber] : TheRegistry().subscribers) {
-    if (subscriber.wanted.contains(&event)) subscriber.handler(event.provider->info(), *event.info, payload);
+    if (subscriber.Wants(event)) subscriber.handler(event.provider->info(), *event.info, payload);
   }
 }
 

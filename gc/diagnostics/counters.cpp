@@ -40,8 +40,18 @@ class GcCounters::Impl {
   }
 
  private:
+  void Add(const EventInfo& info, Bytes payload) {
+    EventView event{&info, last_time_, ThisThread(), payload};
+    // Nearly all events are ticks, whose times do not matter.
+    const auto is_tick = [](const EventView& first) { return FamilyOf(*first.info) == "GCAllocationTick"; };
+    if (!ticks_.Find(event, is_tick)) event.time = last_time_ = Now();
+    model_.Add(event);
+  }
+
   // The listeners' lock guards all of these.
   Nanoseconds window_start_ = Now();
+  Nanoseconds last_time_ = window_start_;
+  BindingCache<bool> ticks_;
   Nanoseconds paused_before_{};
   PerHeapKind allocated_before_;
   GcSummary gcs_;
@@ -50,7 +60,7 @@ class GcCounters::Impl {
   Listener listener_{
       [](const ProviderInfo& /*provider*/, const EventInfo& event) { return GcModel::IsEssential(event); },
       [this](const ProviderInfo& /*provider*/, const EventInfo& event, Bytes payload) {
-        model_.Add({&event, Now(), ThisThread(), payload});
+        Add(event, payload);
       }};
 };
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <ctime>
 
 #include "tests/live/client.h"
 #include "tests/support/files.h"
@@ -18,13 +19,15 @@ namespace {
 using namespace gcevents;
 using workload::EmbeddedMemory;
 
-constexpr int kPairs = 61;
+constexpr int kPairs = 75;
+constexpr int kRounds = 2;  // In each run.
 
+// Of processor time, on all threads: so it includes those that publish the counters and write the stream.
 template <class Function>
 double Milliseconds(Function function) {
-  const auto start = std::chrono::steady_clock::now();
+  const std::clock_t start = std::clock();
   function();
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+  return 1e3 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
 }
 
 class Workload {
@@ -33,7 +36,9 @@ class Workload {
   double Run() {
     heap_.Collect();
     gc::Mutator mutator(heap_);
-    return Milliseconds([&] { workload::GcBench(EmbeddedMemory{mutator, node_, doubles_}).RunOnce(); });
+    return Milliseconds([&] {
+      for (int i = 0; i < kRounds; ++i) workload::GcBench(EmbeddedMemory{mutator, node_, doubles_}).RunOnce();
+    });
   }
 
  private:
@@ -48,6 +53,7 @@ double RunWatched(Workload& workload, const std::filesystem::path& socket) {
   const test::Client client(socket);
   const auto session =
       client.Collect("System.Diagnostics.Metrics", 2, "Metrics=System.Runtime;RefreshInterval=0.1");
+  client.Read(1);  // The session is set up.
   const double time = workload.Run();
   test::StopSession(socket, session);
   client.Read();
@@ -74,7 +80,7 @@ void CompareWorkloads(Workload& workload) {
   gc::CloseDiagnostics();
   std::ranges::sort(pairs, {}, &Pair::ratio);
   const Pair& median = pairs[kPairs / 2];
-  bench::PrintRatio("GCBench with counters / without", median.watched, median.plain, "ms",
+  bench::PrintRatio("GCBench with counters / without", median.watched, median.plain, "CPU ms",
                     {bench::Goal::kAtMost, 1.01});
   std::printf("  the middle half of %d pairs: %.3f to %.3f\n", kPairs, pairs[kPairs / 4].ratio(),
               pairs[kPairs * 3 / 4].ratio());
