@@ -7,17 +7,11 @@ namespace gcevents::gc {
 namespace {
 
 // A bucket holds the values that agree in their seven leading bits, so its middle is within 1/128 of each.
-constexpr unsigned kFractionBits = 6;
-
-std::size_t BucketOf(std::uint64_t value) {
-  const auto dropped_bits = static_cast<unsigned>(std::bit_width(value >> (kFractionBits + 1)));
-  return static_cast<std::size_t>((dropped_bits << kFractionBits) + (value >> dropped_bits));
-}
-
-std::int64_t MiddleOf(std::size_t bucket) {
-  const std::size_t dropped_bits = std::max<std::size_t>(bucket >> kFractionBits, 1) - 1;
-  const std::uint64_t leading_bits = bucket - (dropped_bits << kFractionBits);
-  return static_cast<std::int64_t>((leading_bits << dropped_bits) + (std::uint64_t{1} << dropped_bits) / 2);
+std::int64_t MiddleOfBucket(std::int64_t value) {
+  constexpr int kLeadingBits = 7;
+  if (value <= 0) return 0;
+  const auto dropped_bits = std::bit_width(static_cast<std::uint64_t>(value) >> kLeadingBits);
+  return (value >> dropped_bits << dropped_bits) + (std::int64_t{1} << dropped_bits) / 2;
 }
 
 void AddIfRecorded(Distribution& to, std::optional<std::int64_t> value) {
@@ -48,9 +42,10 @@ void Distribution::Add(std::int64_t value) {
   sum_ = WrappingAdd(sum_, value);
   min_ = std::min(min_, value);
   max_ = std::max(max_, value);
-  const std::size_t bucket = BucketOf(static_cast<std::uint64_t>(std::max<std::int64_t>(value, 0)));
-  if (bucket >= buckets_.size()) buckets_.resize(bucket + 1);
-  ++buckets_[bucket];
+  const std::int64_t middle = MiddleOfBucket(value);
+  auto bucket = std::ranges::lower_bound(buckets_, middle, {}, &Bucket::middle);
+  if (bucket == buckets_.end() || bucket->middle != middle) bucket = buckets_.insert(bucket, {middle, 0});
+  ++bucket->count;
 }
 
 std::optional<double> Distribution::mean() const {
@@ -62,9 +57,9 @@ std::optional<std::int64_t> Distribution::Percentile(unsigned percent) const {
   const std::uint64_t rank = (count_ * percent + 99) / 100;
   if (rank >= count_) return max();
   std::uint64_t seen = 0;
-  std::size_t bucket = 0;
-  while ((seen += buckets_[bucket]) < rank) ++bucket;
-  return std::clamp(MiddleOf(bucket), min_, max_);
+  auto bucket = buckets_.begin();
+  while ((seen += bucket->count) < rank) ++bucket;
+  return std::clamp(bucket->middle, min_, max_);
 }
 
 void GcSummary::Add(const GcRecord& gc) {

@@ -37,29 +37,33 @@ class Workload {
     heap_.Collect();
     gc::Mutator mutator(heap_);
     return Milliseconds([&] {
-      for (int i = 0; i < kRounds; ++i) workload::GcBench(EmbeddedMemory{mutator, node_, doubles_}).RunOnce();
+      for (int i = 0; i < kRounds; ++i) workload::GcBench(EmbeddedMemory{mutator, types_}).RunOnce();
     });
   }
 
  private:
-  using Node = EmbeddedMemory::Node;
   gc::Heap heap_{{.diagnostics = false}};
-  const gc::Type& node_ = heap_.DefineType<Node>("Node", &Node::left, &Node::right);
-  const gc::Type& doubles_ = heap_.DefineArrayType<double>("double[]");
+  const EmbeddedMemory::Types types_{heap_};
 };
 
-// A run is shorter than dotnet-counters' interval, so this client asks ten times as often.
-double RunWatched(Workload& workload, const std::filesystem::path& socket) {
-  const test::Client client(socket);
-  const auto session =
-      client.Collect("System.Diagnostics.Metrics", 2, "Metrics=System.Runtime;RefreshInterval=0.1");
-  client.Read(1);  // The session is set up.
-  const double time = workload.Run();
-  test::StopSession(socket, session);
-  client.Read();
-  test::WaitUntil([] { return !gc_events::latest::IsEnabledGCStart(); });
-  return time;
-}
+// What dotnet-counters does. A run is shorter than its interval, so this asks ten times as often.
+class Watcher {
+ public:
+  explicit Watcher(const std::filesystem::path& socket) : socket_(socket), client_(socket) {
+    session_ = client_.Collect("System.Diagnostics.Metrics", 2, "Metrics=System.Runtime;RefreshInterval=0.1");
+    client_.Read(1);  // The session is set up.
+  }
+  ~Watcher() {
+    test::StopSession(socket_, session_);
+    client_.Read();
+    test::WaitUntil([] { return !gc_events::latest::IsEnabledGCStart(); });
+  }
+
+ private:
+  std::filesystem::path socket_;
+  test::Client client_;
+  std::uint64_t session_;
+};
 
 // The difference is far below the machine's drift, so runs go in pairs, and the median pair stands.
 void CompareWorkloads(Workload& workload) {
@@ -70,12 +74,12 @@ void CompareWorkloads(Workload& workload) {
     double ratio() const { return watched / plain; }
   };
   std::array<Pair, kPairs> pairs{};
-  bool plain_goes_first = true;
-  for (Pair& pair : pairs) {
-    if (plain_goes_first) pair.plain = workload.Run();
-    pair.watched = RunWatched(workload, socket);
-    if (!plain_goes_first) pair.plain = workload.Run();
-    plain_goes_first = !plain_goes_first;
+  for (std::size_t run = 0; run < 2 * pairs.size(); ++run) {
+    std::optional<Watcher> watcher;
+    if (run % 4 == 1 || run % 4 == 2) watcher.emplace(socket);
+    // One call for both kinds of run, so that they have the same code and stack addresses.
+    const double time = workload.Run();
+    (watcher ? pairs[run / 2].watched : pairs[run / 2].plain) = time;
   }
   gc::CloseDiagnostics();
   std::ranges::sort(pairs, {}, &Pair::ratio);

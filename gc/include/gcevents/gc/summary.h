@@ -20,13 +20,18 @@ class Distribution {
   std::optional<std::int64_t> Percentile(unsigned percent) const;
 
  private:
+  struct Bucket {
+    std::int64_t middle;
+    std::uint64_t count;
+  };
+
   std::optional<std::int64_t> IfAny(std::int64_t figure) const {
     return count_ != 0 ? std::optional(figure) : std::nullopt;
   }
 
   std::uint64_t count_ = 0;
   std::int64_t sum_ = 0, min_ = INT64_MAX, max_ = INT64_MIN;
-  std::vector<std::uint64_t> buckets_;  // 64 for each power of two, so under 30 KB.
+  std::vector<Bucket> buckets_;  // Those in use, in order. Each power of two has 64, so under 64 KB in all.
 };
 
 // Each distribution covers the GCs for which its figure was recorded.
