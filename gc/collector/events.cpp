@@ -3,6 +3,7 @@
 #include "gc/collector/events.h"
 
 #include <gc_events/events.h>
+#include <gcevents/gc/binding.h>
 #include <gcevents/session.h>
 
 #include <cstring>
@@ -16,6 +17,8 @@ namespace {
 using namespace gc_events;
 
 constexpr std::size_t kTickBytes = 100 * 1024;
+constexpr std::size_t kLongTickBytes = 1024 * 1024;
+constexpr double kFastBytesPerSecond = 100e6;
 constexpr std::size_t kHighSampleBytes = 10 * 1024, kLowSampleBytes = 1024 * 1024;
 constexpr int kInstance = 0;  // A process has one heap.
 
@@ -75,21 +78,30 @@ void FireType(const Type& type) {
   latest::FireBulkType(Facts{{}, {&value, 1}});
 }
 
+// All versions of one event.
+class Family {
+ public:
+  explicit Family(std::string_view name) {
+    for (const Event& event : DotNETRuntime::provider().events()) {
+      if (FamilyOf(*event.info) == name) versions_.push_back(&event);
+    }
+  }
+
+  bool IsWantedBeyond(Audience backend) const {
+    return std::ranges::any_of(versions_,
+                               [&](const Event* event) { return (event->Listeners() & ~backend) != 0; });
+  }
+
+ private:
+  std::vector<const Event*> versions_;
+};
+
 // An EventPipe session hears of every type as it starts. Other tracers come and go unannounced, so for
 // them a type's name goes before each event that mentions it.
 void MentionType(const Type& type) {
   if (!latest::IsEnabledBulkType()) return;
-  static const std::vector<const Event*> versions = [] {
-    std::vector<const Event*> found;
-    for (const Event& event : DotNETRuntime::provider().events()) {
-      if (std::string_view(event.info->symbol).starts_with("BulkType")) found.push_back(&event);
-    }
-    return found;
-  }();
-  const auto has_others = [](const Event* event) {
-    return (event->Listeners() & ~audience::kEventPipe) != 0;
-  };
-  if (std::none_of(versions.begin(), versions.end(), has_others)) return;
+  static const Family& bulk_type = *new Family("BulkType");  // Threads may allocate during exit.
+  if (!bulk_type.IsWantedBeyond(audience::kEventPipe)) return;
   [[maybe_unused]] const OnlySession others(kNoSession);
   FireType(type);
 }
@@ -438,10 +450,25 @@ bool WantsEveryAllocation() {
   return latest::IsEnabledGCSampledObjectAllocationHigh() || latest::IsEnabledGCSampledObjectAllocationLow();
 }
 
+// Tracers sample types by ticks, but the counters only add them up. While nobody else listens and
+// allocation is fast, a tenth as many ticks serve them as well.
+bool AllocationSampler::Ticker::MayLengthen(std::size_t amount) {
+  static const Family& tick = *new Family("GCAllocationTick");
+  if (!latest::IsEnabledGCAllocationTick() || tick.IsWantedBeyond(audience::kListener)) return false;
+  const Clock::time_point now = Clock::now();
+  const std::chrono::duration<double> elapsed = now - std::exchange(time, now);
+  return static_cast<double>(amount) > kFastBytesPerSecond * elapsed.count();
+}
+
 void AllocationSampler::Allocated(const Object* object, Generation generation, std::size_t total) {
-  const std::size_t amount = total - total_at_tick_[generation];
-  if (amount >= kTickBytes) total_at_tick_[generation] = total;
-  if (amount >= kTickBytes && latest::IsEnabledGCAllocationTick()) {
+  Ticker& ticker = tickers_[generation];
+  const std::size_t amount = total - ticker.total;
+  const bool is_due = amount >= (ticker.is_long ? kLongTickBytes : kTickBytes);
+  if (is_due) {
+    ticker.total = total;
+    ticker.is_long = ticker.MayLengthen(amount);
+  }
+  if (is_due && latest::IsEnabledGCAllocationTick()) {
     using enum GCAllocationKindMap;
     struct Facts : ObjectFacts {
       GCAllocationKindMap AllocationKind;

@@ -106,7 +106,14 @@ class AllocationSampler {
   struct Sample {
     std::size_t objects = 0, bytes = 0;  // Since the type's last event.
   };
-  std::array<std::size_t, kGcGenerations> total_at_tick_{};
+  struct Ticker {
+    bool MayLengthen(std::size_t amount);
+
+    std::size_t total = 0;  // At the last tick.
+    std::chrono::steady_clock::time_point time{};
+    bool is_long = false;
+  };
+  std::array<Ticker, kGcGenerations> tickers_{};
   std::unordered_map<const Type*, Sample> high_, low_;
 };
 bool WantsEveryAllocation();

@@ -202,10 +202,9 @@ void Timeline::CloseBlocking(Nanoseconds time) {
   AddSizesBefore(gc.record);
   if (background_)
     background_->record.size_peak = std::max(background_->record.size_peak, gc.record.size_peak);
+  if (!background_ || delivery_ == GcModel::Delivery::kAtOnce) return Deliver(std::move(gc));
   waiting_.push_back(std::move(gc));
-  if (!background_ || delivery_ == GcModel::Delivery::kAtOnce || waiting_.size() > kMaxWaiting) {
-    DeliverWaiting();
-  }
+  if (waiting_.size() > kMaxWaiting) DeliverWaiting();
 }
 
 void Timeline::CloseBackground() {
@@ -221,7 +220,7 @@ void Timeline::DeliverWaiting() {
   for (; !waiting_.empty(); waiting_.pop_front()) Deliver(std::move(waiting_.front()));
 }
 
-void Timeline::Deliver(OpenGc gc) {
+void Timeline::Deliver(OpenGc&& gc) {
   GcRecord& record = gc.record;
   if (delivered_ && delivered_->number + 1 == record.number) {
     for (std::size_t kind = 0; kind < kHeapKindCount; ++kind) {

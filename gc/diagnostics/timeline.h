@@ -58,7 +58,7 @@ class Timeline {
   void CloseBlocking(Nanoseconds time);
   void CloseBackground();
   void DeliverWaiting();
-  void Deliver(OpenGc gc);
+  void Deliver(OpenGc&& gc);
 
   GcModel::Callback on_gc_;
   GcModel::Delivery delivery_;

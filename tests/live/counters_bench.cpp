@@ -19,8 +19,8 @@ namespace {
 using namespace gcevents;
 using workload::EmbeddedMemory;
 
-constexpr int kPairs = 75;
-constexpr int kRounds = 2;  // In each run.
+constexpr int kPairs = 51;
+constexpr int kRounds = 5;  // In each run.
 
 // Of processor time, on all threads: so it includes those that publish the counters and write the stream.
 template <class Function>
@@ -46,11 +46,11 @@ class Workload {
   const EmbeddedMemory::Types types_{heap_};
 };
 
-// What dotnet-counters does. A run is shorter than its interval, so this asks ten times as often.
+// What dotnet-counters does. A run is shorter than its interval, so this asks five times as often.
 class Watcher {
  public:
   explicit Watcher(const std::filesystem::path& socket) : socket_(socket), client_(socket) {
-    session_ = client_.Collect("System.Diagnostics.Metrics", 2, "Metrics=System.Runtime;RefreshInterval=0.1");
+    session_ = client_.Collect("System.Diagnostics.Metrics", 2, "Metrics=System.Runtime;RefreshInterval=0.2");
     client_.Read(1);  // The session is set up.
   }
   ~Watcher() {

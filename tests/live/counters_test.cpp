@@ -120,6 +120,15 @@ TEST_F(Counters, AgreeWithTheSameRunsTraceAsTraceEventReadsIt) {
   EXPECT_GT(values.non_gc_size, 0);
 }
 
+TEST_F(Counters, MissAtMostOneTickOfWhatWasAllocated) {
+  gc::GcCounters counters;
+  constexpr std::int64_t kObjects = 100'000;
+  const auto size = static_cast<std::int64_t>(text_.SizeWith(1000));
+  for (int i = 0; i < kObjects; ++i) mutator_.NewArray<char>(text_, 1000);
+  const std::int64_t missed = kObjects * size - counters.Read().allocated[gc::kSoh];
+  EXPECT_TRUE(missed >= 0 && missed < 1'100'000) << missed;
+}
+
 TEST_F(Counters, EnableNothingUntilAskedFor) {
   const auto enabled = [] {
     return std::ranges::count_if(gc_events::DotNETRuntime::provider().events(), &Event::Listeners);
