@@ -30,8 +30,7 @@ class DumpCommand : public Command {
   }
 
   int Run() override {
-    const analysis::FilterOptions filter{SplitAtCommas(events_), SplitAtCommas(keywords_),
-                                         from_.value_or(-INFINITY), to_.value_or(INFINITY)};
+    const analysis::FilterOptions filter{SplitAtCommas(events_), SplitAtCommas(keywords_), from_, to_};
     const auto make = format_ == "text"    ? analysis::TextDump
                       : format_ == "jsonl" ? analysis::JsonLinesDump
                                            : analysis::PerfettoDump;

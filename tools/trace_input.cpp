@@ -17,6 +17,8 @@ constexpr std::chrono::milliseconds kProgressInterval(250);
 TraceInput::TraceInput()
     : out_([this](std::string_view text) {
         EraseProgress();
+        // From here on a pager or a filter may write to the terminal too.
+        if (is_piped_) next_progress_ = Clock::time_point::max();
         Write(stdout, text);
       }) {}
 
@@ -38,6 +40,7 @@ trace::Reader& TraceInput::Open() {
   struct stat status{};
   const int result = path_ == "-" ? fstat(STDIN_FILENO, &status) : stat(path_.c_str(), &status);
   if (result == 0 && S_ISREG(status.st_mode)) file_size_ = status.st_size;
+  is_piped_ = fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
   if (isatty(STDERR_FILENO)) next_progress_ = Clock::now() + kProgressInterval;
   reader_->OnRead([this](std::uint64_t bytes) { OnRead(bytes); });
   return *reader_;

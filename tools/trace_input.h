@@ -43,6 +43,7 @@ class TraceInput {
   std::optional<std::uint64_t> file_size_;  // A pipe has none.
   Clock::time_point next_progress_ = Clock::time_point::max();
   bool shows_progress_ = false;
+  bool is_piped_ = false;  // Standard output.
 };
 
 // Throws std::system_error if it cannot.

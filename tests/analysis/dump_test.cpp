@@ -108,13 +108,12 @@ TEST(Reader, DamageWithinABlockYieldsNothingAfterIt) {
 }
 
 TEST(Reader, EveryViewSurvivesMutatedTraces) {
-  std::mt19937 random(1);
   for (const std::string& sample : SampleTraces()) {
-    Exercise(sample);
-    for (int round = 0; round < 250; ++round) {
+    for (unsigned seed = 0; seed < 2000; ++seed) {
+      std::mt19937 random(seed);
       std::string bytes = sample;
-      for (int i = 0; i <= round % 4; ++i) bytes[random() % bytes.size()] = static_cast<char>(random());
-      ASSERT_NO_THROW(Exercise(bytes)) << "round " << round;
+      for (unsigned i = 0; i < seed % 4; ++i) bytes[random() % bytes.size()] = static_cast<char>(random());
+      ASSERT_NO_THROW(Exercise(bytes, seed)) << "seed " << seed;
     }
   }
 }

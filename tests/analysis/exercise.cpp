@@ -1,6 +1,5 @@
 #include "tests/analysis/exercise.h"
 
-#include <deque>
 #include <nlohmann/json.hpp>
 
 #include "tests/analysis/trace_builder.h"
@@ -52,34 +51,32 @@ trace::Reader ReaderOf(std::string_view bytes) {
   return {std::move(file), catalog};
 }
 
-void Exercise(std::string_view bytes) {
-  enum { kTextDump, kJsonLines, kPerfetto, kText, kJson, kCsv, kReport, kViewCount };
-  std::array<std::string, kViewCount> texts;
-  std::deque<analysis::Output> outs;
-  for (std::string& text : texts) outs.emplace_back([&text](std::string_view more) { text += more; });
+void Exercise(std::string_view bytes, std::size_t choice) {
+  enum View { kTextDump, kJsonLines, kPerfetto, kText, kJson, kCsv, kReport, kViewCount };
+  const auto view = static_cast<View>(choice % kViewCount);
+  std::string text;
+  analysis::Output out([&text](std::string_view more) { text += more; });
+  analysis::StatsOptions stats;
+  stats.with_history = true;
   try {
     trace::Reader reader = ReaderOf(bytes);
-    analysis::StatsOptions stats;
-    stats.with_history = true;
-    const std::unique_ptr<analysis::View> views[] = {
-        TextDump(reader, {}, outs[kTextDump]),     JsonLinesDump(reader, {}, outs[kJsonLines]),
-        PerfettoDump(reader, {}, outs[kPerfetto]), TextStats(reader, stats, outs[kText]),
-        JsonStats(reader, stats, outs[kJson]),     CsvStats(reader, stats, outs[kCsv]),
-        HtmlReport(reader, "", {}, outs[kReport]),
-    };
-    while (const trace::Event* event = reader.Next()) {
-      for (const auto& view : views) view->Add({event, 1});
-    }
-    for (const auto& view : views) view->Finish();
+    if (view == kTextDump) ReadAll(reader, *TextDump(reader, {}, out));
+    if (view == kJsonLines) ReadAll(reader, *JsonLinesDump(reader, {}, out));
+    if (view == kPerfetto) ReadAll(reader, *PerfettoDump(reader, {}, out));
+    if (view == kText) ReadAll(reader, *TextStats(reader, stats, out));
+    if (view == kJson) ReadAll(reader, *JsonStats(reader, stats, out));
+    if (view == kCsv) ReadAll(reader, *CsvStats(reader, stats, out));
+    if (view == kReport) ReadAll(reader, *HtmlReport(reader, "", {}, out));
   } catch (const trace::Damage&) {
     return;  // It does not start as a trace.
   }
-  for (analysis::Output& out : outs) out.Flush();
-  for (const std::string& line : Lines(texts[kJsonLines])) RequireJson(line);
-  RequireJson(texts[kPerfetto]);
-  RequireJson(texts[kJson]);
-  const std::size_t data = texts[kReport].find("{\"title\"");
-  RequireJson(texts[kReport].substr(data, texts[kReport].find('<', data) - data));
+  out.Flush();
+  if (view == kJsonLines) std::ranges::for_each(Lines(text), RequireJson);
+  if (view == kPerfetto || view == kJson) RequireJson(text);
+  if (view == kReport) {
+    const std::size_t data = text.find("{\"title\"");
+    RequireJson(text.substr(data, text.find('<', data) - data));
+  }
 }
 
 std::vector<std::string> SampleTraces() {

@@ -12,8 +12,9 @@ namespace gcevents::test {
 // With our manifest. `bytes` must outlive it.
 trace::Reader ReaderOf(std::string_view bytes);
 
-// Reads any bytes into every view at once. Throws std::logic_error if one writes JSON that is not valid.
-void Exercise(std::string_view bytes);
+// Reads any bytes into the view that `choice` picks. Throws std::logic_error if that writes JSON which
+// is not valid.
+void Exercise(std::string_view bytes, std::size_t choice);
 
 // Small traces that use every part of the format.
 std::vector<std::string> SampleTraces();

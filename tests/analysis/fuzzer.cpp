@@ -13,6 +13,6 @@ extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
-  gcevents::test::Exercise({bytes, size});
+  gcevents::test::Exercise({bytes, size}, size);
   return 0;
 }

@@ -70,6 +70,7 @@ TEST_F(Stats, WhatWasNotRecordedIsNeverZero) {
 TEST_F(Stats, WithoutGcEventsItSaysWhatToRecord) {
   TraceBuilder trace;
   trace.Fire("SetGCHandle", 5);
+  trace.Fire("NonGCHeapStats", 6);
   EXPECT_EQ(Json(trace.Finish())["has_gc_events"], false);
   EXPECT_EQ(outcome_.status, 0);
   EXPECT_THAT(outcome_.err, HasSubstr("GCEVENTS_PROVIDERS=Microsoft-Windows-DotNETRuntime:0x1:5"));

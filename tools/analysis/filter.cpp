@@ -28,7 +28,8 @@ bool Matches(const std::string& pattern, const trace::EventType& type) {
 
 Filter::Filter(FilterOptions options, const trace::Reader& reader)
     : options_(std::move(options)), reader_(reader) {
-  if (!(options_.from_seconds <= options_.to_seconds)) throw std::invalid_argument("--from is after --to");
+  if (options_.to_seconds && options_.from_seconds > options_.to_seconds)
+    throw std::invalid_argument("--from is after --to");
   for (const std::string& word : options_.keywords) AddKeyword(word);
 }
 

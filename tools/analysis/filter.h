@@ -1,7 +1,6 @@
 // Which events `gcevents dump` shows.
 #pragma once
 
-#include <cmath>
 #include <optional>
 
 #include "tools/analysis/view.h"
@@ -10,10 +9,10 @@ namespace gcevents::analysis {
 
 // An event must pass each kind of test that is given, and one of each list.
 struct FilterOptions {
-  std::vector<std::string> events;    // [Provider:]Symbol, with or without its version, and with `*`.
-  std::vector<std::string> keywords;  // Names, with or without "Keyword", or masks.
-  double from_seconds = -INFINITY;    // Since the start of the trace.
-  double to_seconds = INFINITY;
+  std::vector<std::string> events;     // [Provider:]Symbol, with or without its version, and with `*`.
+  std::vector<std::string> keywords;   // Names, with or without "Keyword", or masks.
+  std::optional<double> from_seconds;  // Since the start of the trace.
+  std::optional<double> to_seconds;
 };
 
 class Filter {
@@ -31,7 +30,9 @@ class Filter {
 
   bool Overlaps(std::chrono::nanoseconds start, std::chrono::nanoseconds end) const {
     using Seconds = std::chrono::duration<double>;
-    return Seconds(end).count() >= options_.from_seconds && Seconds(start).count() <= options_.to_seconds;
+    const bool is_early = options_.from_seconds && Seconds(end).count() < *options_.from_seconds;
+    const bool is_late = options_.to_seconds && Seconds(start).count() > *options_.to_seconds;
+    return !is_early && !is_late;
   }
 
   // Of names that matched nothing. For when the trace is read.

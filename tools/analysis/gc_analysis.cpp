@@ -7,6 +7,13 @@ namespace {
 
 using std::int64_t;
 
+// Events wait for their turn long enough to leave the cache. What follows one in its block is read soon.
+[[gnu::always_inline]] inline void PrefetchAfter(Bytes payload) {
+  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(payload.data()) + 1024;
+  __builtin_prefetch(reinterpret_cast<const void*>(ahead));
+  __builtin_prefetch(reinterpret_cast<const void*>(ahead + 64));
+}
+
 std::optional<int64_t> Mean(const gc::Distribution& figures) {
   if (figures.count() == 0) return std::nullopt;
   return *figures.sum() / static_cast<int64_t>(figures.count());
@@ -48,6 +55,7 @@ GcAnalysis::Role GcAnalysis::Bind(const gc::EventView& event) {
   const std::string_view family = gc::FamilyOf(*event.info);
   Role role;
   role.is_gc_event = gc::GcModel::IsEssential(*event.info);
+  role.is_non_gc = family.starts_with("NonGC");
   if (family == "GCAllocationTick") role.tick.emplace(event);
   if (family == "GCCreateSegment" || family == "NonGCCreateSegment") {
     role.is_gc_event = true;
@@ -60,11 +68,7 @@ GcAnalysis::Role GcAnalysis::Bind(const gc::EventView& event) {
 
 void GcAnalysis::Add(std::span<const trace::Event> events) {
   for (const trace::Event& event : events) {
-    // Events have waited for their turn long enough to leave the cache.
-    __builtin_prefetch(
-        reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(event.payload.data()) + 1024));
-    __builtin_prefetch(
-        reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(event.payload.data()) + 1088));
+    PrefetchAfter(event.payload);
     const gc::EventView view = ForModel(event, reader_.header());
     last_event_ = view.time;
     const Role& role = roles_.Find(view, Bind);
@@ -73,7 +77,7 @@ void GcAnalysis::Add(std::span<const trace::Event> events) {
       if (role.is_gc_event) other_processes_.insert(event.process);
       continue;
     }
-    has_gc_events_ |= role.is_gc_event;
+    has_gc_events_ |= role.is_gc_event && !role.is_non_gc;
     model_.Add(view);
     if (role.tick) allocation_.Add(*role.tick, event.payload);
     if (role.segment_address) AddSegment(role, event.payload);

@@ -44,6 +44,7 @@ class GcAnalysis : public View {
  private:
   struct Role {
     bool is_gc_event = false;
+    bool is_non_gc = false;  // These have a keyword of their own.
     std::optional<AllocationTotals::Binding> tick;
     gc::BoundField segment_address, segment_size, segment_type;  // Of a segment that may be NonGC.
   };

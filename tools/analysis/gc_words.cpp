@@ -48,7 +48,7 @@ constexpr Phrase kConditions[] = {
     {"HighMemory", "memory load was high"},
     {"VeryHighMemory", "memory load was very high"},
     {"LowEphemeral", "space for gen0 and gen1 was low"},
-    {"LowCardEfficiency", "too few marked cards led to gen0"},
+    {"LowCardEfficiency", "most marked cards held no reference to gen0"},
     {"EphemeralHighFragmentation", "gen0 or gen1 was fragmented"},
     {"Gen2HighFragmentation", "gen2 was fragmented"},
     {"Gen2FragmentedLowEphemeral", "gen2 was fragmented while space for gen0 and gen1 was low"},

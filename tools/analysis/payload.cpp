@@ -94,7 +94,7 @@ class JsonStyle {
 };
 
 template <class Style>
-class Printer : public PayloadVisitor {
+class Printer {
  public:
   Printer(Style style, EnumNames& names) : style_(style), names_(names) {}
 

@@ -373,6 +373,7 @@ std::vector<std::string> Reader::Notes() const {
     if (type->origin == EventType::Origin::kUnknown) unknown[type->provider] += type->count;
     if (type->origin == EventType::Origin::kOlderVersion) newer[type->info.symbol] = type;
   }
+  notes.reserve(newer.size());
   for (const auto& [symbol, type] : newer) {
     notes.push_back(
         fmt::format("{} is version {}, newer than the manifest's {}; it is decoded as far as it is known",

@@ -38,7 +38,7 @@ void TimeOrder::Add() {
   }
   slot.bytes = sizeof slot + batch.block.capacity() + batch.events.capacity() * sizeof(Event) +
                slot.runs_left * sizeof(Run);
-  for (const auto& payload : batch.transcoded) slot.bytes += sizeof payload + payload.capacity();
+  for (const auto& payload : batch.transcoded) slot.bytes += sizeof(Bytes) + payload.capacity();
   waiting_bytes_ += slot.bytes;
 }
 
