@@ -16,15 +16,17 @@ template <class From, class To, bool kWrites>
 class Converter {
  public:
   Converter(const void* text, std::size_t units, std::byte* out)
-      : in_(static_cast<const std::byte*>(text)), end_(in_ + units * sizeof(From)), out_(out) {}
+      : begin_(static_cast<const std::byte*>(text)),
+        in_(begin_),
+        end_(in_ + units * sizeof(From)),
+        out_(out) {}
 
-  std::size_t Run() {
-    while (CopyPlain<32>()) {
-    }
+  GCEVENTS_INLINE std::size_t Run() {
     while (in_ != end_) {
-      if (CopyPlain<16>() || CopyPlain<4>()) continue;
+      if (CopyPlain<32>() || CopyPlain<8>()) continue;
       // Text that is not plain tends to go on that way.
-      for (int i = 0; i < 16 && in_ != end_; ++i) ConvertOne();
+      for (const std::byte* stop = in_ + std::min<std::size_t>(Left(), 64) * sizeof(From); in_ < stop;)
+        ConvertOne();
     }
     return size_;
   }
@@ -32,24 +34,26 @@ class Converter {
  private:
   static constexpr bool kSameEncoding = std::is_same_v<From, To>;
 
-  // Takes the next units in one go if each stays one unit of the same value. Compilers vectorize this.
+  // Takes the next units in one go if each stays one unit of the same value. At the end of the text, the
+  // block overlaps the one before. Compilers vectorize this.
   template <std::size_t kUnits>
   GCEVENTS_INLINE bool CopyPlain() {
-    if (Left() < kUnits) return false;
     std::array<From, kUnits> from;
-    std::memcpy(from.data(), in_, sizeof from);
+    if (end_ - begin_ < std::ssize(from) * std::ptrdiff_t{sizeof(From)}) return false;
+    const std::size_t taken = std::min(Left(), kUnits);
+    std::memcpy(from.data(), in_ + taken * sizeof(From) - sizeof from, sizeof from);
     From special = 0;
     for (const From unit : from) {
       special |= kSameEncoding ? From(unit == 0) : From((unit | (unit - 1)) & ~0x7F);
     }
     if (special != 0) return false;
+    in_ += taken * sizeof(From);
+    size_ += taken * sizeof(To);
     if constexpr (kWrites) {
       std::array<To, kUnits> to;
       for (std::size_t i = 0; i < kUnits; ++i) to[i] = static_cast<To>(from[i]);
-      std::memcpy(out_ + size_, to.data(), sizeof to);
+      std::memcpy(out_ + size_ - sizeof to, to.data(), sizeof to);
     }
-    in_ += sizeof from;
-    size_ += kUnits * sizeof(To);
     return true;
   }
 
@@ -66,15 +70,23 @@ class Converter {
 
   GCEVENTS_INLINE char32_t DecodeUtf8(char32_t lead) {
     if (lead < 0xC2 || lead > 0xF4) return kReplacement;
-    const unsigned trailing = lead < 0xE0 ? 1 : lead < 0xF0 ? 2 : 3;
-    char32_t point = lead & (0x3FU >> trailing);
-    for (unsigned i = 0; i < trailing; ++i) {
-      if (Left() == 0 || (Peek() & 0xC0) != 0x80) return kReplacement;
-      point = point << 6 | (Take() & 0x3F);
+    char32_t point = lead;
+    if (!TakeTrailing(point)) return kReplacement;
+    if (lead < 0xE0) return point & 0x7FF;
+    if (!TakeTrailing(point)) return kReplacement;
+    if (lead < 0xF0) {
+      point &= 0xFFFF;
+      return point < 0x800 || (point >= 0xD800 && point <= 0xDFFF) ? kReplacement : point;
     }
-    const bool is_overlong = (trailing == 2 && point < 0x800) || (trailing == 3 && point < 0x10000);
-    const bool is_surrogate = point >> 11 == 0xD800 >> 11;
-    return is_overlong || is_surrogate || point > 0x10FFFF ? kReplacement : point;
+    if (!TakeTrailing(point)) return kReplacement;
+    point &= 0x1F'FFFF;
+    return point < 0x1'0000 || point > 0x10'FFFF ? kReplacement : point;
+  }
+
+  GCEVENTS_INLINE bool TakeTrailing(char32_t& point) {
+    if (in_ == end_ || (Peek() & 0xC0) != 0x80) return false;
+    point = point << 6 | (Take() & 0x3F);
+    return true;
   }
 
   GCEVENTS_INLINE char32_t DecodeUtf16(char32_t first) {
@@ -116,6 +128,7 @@ class Converter {
     size_ += sizeof unit;
   }
 
+  const std::byte* begin_;
   const std::byte* in_;
   const std::byte* end_;
   std::byte* out_;

@@ -10,7 +10,6 @@
 #include <map>
 #include <mutex>
 #include <stdexcept>
-#include <utility>
 
 #include "backends/core/backends.h"
 #include "backends/core/scratch.h"
@@ -54,22 +53,16 @@ class Registration {
   ~Registration() {
     lttng_ust_tracepoint_module_unregister(tracepoints_.data());
     // That leaves the tracepoints as they were, and other threads may still be firing.
-    const bool was_recording = IsRecording();
     for (Event& event : events_) {
       event.audience.fetch_and(~audience::kLttng);
       __atomic_store_n(&TracepointOf(event).probes, nullptr, __ATOMIC_RELEASE);
     }
-    if (was_recording) lttng_ust_urcu_synchronize_rcu();
+    lttng_ust_urcu_synchronize_rcu();
     lttng_ust_probe_unregister(registered_);
   }
 
   Registration(const Registration&) = delete;
   Registration& operator=(const Registration&) = delete;
-
-  bool IsRecording() const {
-    return std::ranges::any_of(events_,
-                               [](const Event& event) { return event.Listeners() & audience::kLttng; });
-  }
 
  private:
   std::span<Event> events_;
@@ -82,40 +75,28 @@ class Registration {
 struct Registry {
   std::mutex mutex;
   std::map<const Provider*, Registration> providers;
-  std::optional<sigset_t> signals_before_fork;  // Set while lttng-ust is taken through a fork.
-
-  static Registry& Get();
-
-  // A child that lttng-ust does not know of records under its parent's ids, and can hang at exit on a
-  // thread that was firing. Telling it costs the child two threads, so only while it records.
-  static void BeforeFork() {
-    Registry& registry = Get();
-    registry.mutex.lock();
-    if (std::ranges::any_of(registry.providers,
-                            [](const auto& entry) { return entry.second.IsRecording(); })) {
-      lttng_ust_before_fork(&registry.signals_before_fork.emplace());
-    }
-  }
-
-  template <void (*kResume)(sigset_t*)>
-  static void AfterFork() {
-    Registry& registry = Get();
-    std::optional<sigset_t> signals = std::exchange(registry.signals_before_fork, std::nullopt);
-    registry.mutex.unlock();
-    if (signals) kResume(&*signals);
-  }
+  sigset_t signals_before_fork{};
 };
 
-Registry& Registry::Get() {
-  static Registry* const registry = [] {
-    // If the program has LTTng's own wrapper of fork, that has done it already.
-    if (dlopen("liblttng-ust-fork.so.1", RTLD_LAZY | RTLD_NOLOAD) == nullptr) {
-      pthread_atfork(BeforeFork, AfterFork<lttng_ust_after_fork_parent>,
-                     AfterFork<lttng_ust_after_fork_child>);
-    }
-    return new Registry;
-  }();
-  return *registry;
+Registry& registry = *new Registry;
+
+// A child that lttng-ust does not know of records under its parent's ids. At exit it can hang on a thread
+// that was firing, or crash on cancelling threads that it does not have, even with nothing recording.
+void BeforeFork() {
+  registry.mutex.lock();
+  lttng_ust_before_fork(&registry.signals_before_fork);
+}
+
+template <void (*kResume)(sigset_t*)>
+void AfterFork() {
+  sigset_t signals = registry.signals_before_fork;
+  registry.mutex.unlock();
+  kResume(&signals);
+}
+
+__attribute__((constructor)) void FollowForks() {
+  if (dlopen("liblttng-ust-fork.so.1", RTLD_LAZY | RTLD_NOLOAD) != nullptr) return;  // That does it already.
+  pthread_atfork(BeforeFork, AfterFork<lttng_ust_after_fork_parent>, AfterFork<lttng_ust_after_fork_child>);
 }
 
 // The channel that a subscription records into; null for a trigger's.
@@ -232,13 +213,11 @@ GCEVENTS_NOINLINE void ConvertAndWrite(const Event& event, const Columns& column
 
 void Register(const Provider& provider) {
   if (provider.events().empty()) return;
-  Registry& registry = Registry::Get();
   const std::scoped_lock lock(registry.mutex);
   registry.providers.try_emplace(&provider, provider);
 }
 
 void Unregister(const Provider& provider) {
-  Registry& registry = Registry::Get();
   const std::scoped_lock lock(registry.mutex);
   registry.providers.erase(&provider);
 }

@@ -126,6 +126,10 @@ TEST_F(Lttng, AProviderInTwoModulesRecordsEachEventOnce) {
                           "Step_V1 { Number = 11 }", "Step_V1 { Number = 21 }", "Step_V1 { Number = 31 }"));
 }
 
+TEST(LttngIdle, AForkedChildWithThreadsOfItsOwnExits) {
+  EXPECT_EQ(RunCommand({{Program("lttng_program"), "threads-in-child"}}).status, 0);
+}
+
 TEST_F(Lttng, AForkedChildRecordsAsItselfAndExits) {
   const LttngSession busy(*daemon_, {"Sample:Say"}, {.channel = {}, .create = {"--no-output"}});
   const LttngSession session(*daemon_, {"Sample:Step_V1"}, {.contexts = {"vpid"}});

@@ -73,6 +73,18 @@ void Modules() {
   }
 }
 
+// The child's threads take over the stacks of those that lttng-ust had in the parent.
+void ThreadsInChild() {
+  if (fork() == 0) {
+    std::vector<std::jthread> threads(10);
+    for (std::jthread& thread : threads) thread = std::jthread([] { sample::FirePing(); });
+    threads.clear();
+    std::exit(0);
+  }
+  int status = 0;
+  if (wait(&status) < 0 || status != 0) std::abort();
+}
+
 // Forks and exits while other threads are in the middle of firing.
 void Forks() {
   for (int i = 0; i < 2; ++i) {
@@ -93,7 +105,8 @@ void Forks() {
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
-  const std::map<std::string, void (*)()> scenarios{
-      {"shapes", Shapes}, {"latest", Latest}, {"repeat", Repeat}, {"modules", Modules}, {"forks", Forks}};
+  const std::map<std::string, void (*)()> scenarios{{"shapes", Shapes}, {"latest", Latest},
+                                                    {"repeat", Repeat}, {"modules", Modules},
+                                                    {"forks", Forks},   {"threads-in-child", ThreadsInChild}};
   scenarios.at(argv[1])();
 }
