@@ -167,7 +167,6 @@ Json LayoutContext(const Provider& provider, const Layout& layout) {
       {"writer", "Write" + layout.name},
       {"parameters", CommaList(layout.fields, [](const Field& f) { return f.type + " " + f.variable; })},
       {"arguments", CommaList(layout.fields, [](const Field& f) { return f.variable; })},
-      {"facts", CommaList(layout.fields, [](const Field& f) { return "facts." + f.member; })},
       {"needs", EachParameter(layout.fields, [](const Field& f) { return Json::array({f.member, f.type}); })},
       {"steps", EncoderSteps(layout.fields, {}, "")},
       {"usdt", {{"arguments", site.arguments}, {"operands", site.operands}}},
@@ -200,28 +199,44 @@ Json EventContext(const Provider& provider, const Event& event) {
           {"fired_by", MarkdownText(declared.fired_by)}};
 }
 
+// What latest:: passes for `field`, given the newest version's field of that name.
+std::string FactArgument(const Provider& provider, const Field& field, const Field* newest) {
+  std::string fact = "facts." + field.member;
+  if (newest == nullptr || newest->type == field.type) return fact;
+  const auto map_of = [&](const Field& f) {
+    return f.declared->map && !f.declared->count ? &provider.declared->maps[*f.declared->map] : nullptr;
+  };
+  const manifest::Map* older = map_of(field);
+  if (older == nullptr || map_of(*newest) == nullptr || !map_of(*newest)->Extends(*older)) return fact;
+  std::string values;
+  for (const manifest::MapEntry& entry : older->entries) values += fmt::format(", {}", entry.value);
+  return fmt::format("gcevents::AsOlder{}<{}{}>({})", older->is_flags ? "Flags" : "Enum", field.type, values,
+                     fact);
+}
+
 Json FamilyContext(const Provider& provider, const Family& family) {
   const auto fields_of = [&](std::size_t event) {
     return Fields(provider.layouts[provider.events[event].layout].fields);
   };
-  const Json newest_facts =
-      EachParameter(fields_of(family.events[0]), [](const Field& f) { return f.member; });
+  const auto in_newest = [newest = fields_of(family.events[0])](const Field& field) -> const Field* {
+    const auto found = std::ranges::find(newest, field.member, &Field::member);
+    return found == newest.end() || found->declared->is_extent ? nullptr : &*found;
+  };
   std::vector<std::string> states;
-  states.reserve(family.events.size());
-  for (const std::size_t event : family.events) {
+  Json versions = Each(family.events, [&](std::size_t event) {
     states.push_back(
         fmt::format("detail::events[detail::kIndexOf{}]", provider.events[event].declared->symbol));
-  }
+    Json further_facts = Json::array();  // Those that the newest version does without.
+    Json arguments = CommaList(fields_of(event), [&](const Field& field) {
+      if (in_newest(field) == nullptr) further_facts.push_back(field.member);
+      return FactArgument(provider, field, in_newest(field));
+    });
+    return Json{
+        {"event", event}, {"arguments", std::move(arguments)}, {"further_facts", std::move(further_facts)}};
+  });
   return {{"name", family.name},
           {"states", fmt::to_string(fmt::join(states, ", "))},
-          {"versions", Each(family.events, [&](std::size_t event) {
-             Json further_facts = Json::array();  // Those that the newest version does without.
-             for (const Field& field : fields_of(event)) {
-               const bool is_known = std::count(newest_facts.begin(), newest_facts.end(), field.member) != 0;
-               if (!field.declared->is_extent && !is_known) further_facts.push_back(field.member);
-             }
-             return Json{{"event", event}, {"further_facts", std::move(further_facts)}};
-           })}};
+          {"versions", std::move(versions)}};
 }
 
 Json EnumContext(const Enum& type) {

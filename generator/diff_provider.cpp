@@ -363,10 +363,13 @@ class ProviderComparison {
   std::string EffectOfVersion(const Event& was, const Event& now) const {
     if (now.version <= was.version) return "latest:: goes on firing " + now.symbol;
     const Event* kept = new_.Find(was.id, was.version);
-    // A fact of one enum does not fill a field of another.
+    // A fact of one enum fills a field of another only if it extends that.
+    const auto extends = [&maps = new_.provider.maps](const MapPair& pair) {
+      return maps[pair.second].Extends(maps[pair.first]);
+    };
     const bool falls_back =
-        kept != nullptr && std::ranges::all_of(DiffLayouts(new_.LayoutOf(*kept), new_.LayoutOf(now)).maps,
-                                               [](const MapPair& maps) { return maps.first == maps.second; });
+        kept != nullptr &&
+        std::ranges::all_of(DiffLayouts(new_.LayoutOf(*kept), new_.LayoutOf(now)).maps, extends);
     return fmt::format(
         "EventPipe and ETW get {0} in place of {1}, so code that matches the old name must follow; "
         "LTTng and perf subscriptions to {1} {2}",

@@ -1,5 +1,8 @@
 #include "generator/manifest.h"
 
+#include <algorithm>
+#include <set>
+
 #include "generator/identifiers.h"
 #include "generator/read_provider.h"
 
@@ -71,6 +74,14 @@ Manifest Parse(Source source) {
   }
   errors.ThrowIfAny();
   return manifest;
+}
+
+bool Map::Extends(const Map& older) const {
+  std::set<std::pair<std::uint64_t, std::string_view>> meanings;
+  for (const MapEntry& entry : entries) meanings.emplace(entry.value, entry.label);
+  return is_flags == older.is_flags && std::ranges::all_of(older.entries, [&](const MapEntry& entry) {
+           return meanings.contains({entry.value, entry.label});
+         });
 }
 
 std::string ToString(const Guid& guid) {

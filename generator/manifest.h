@@ -32,6 +32,9 @@ struct Map {
   bool is_flags = false;
   std::vector<MapEntry> entries;
   std::size_t offset = 0;
+
+  // Whether each value of `older` means the same here.
+  bool Extends(const Map& older) const;
 };
 
 struct Field {

@@ -214,6 +214,10 @@ TEST(Diff, TheRemedyNamesTheNextVersionOfEachCarrier) {
 TEST(Diff, SaysWhetherSubscriptionsByNameGetTheOldVersion) {
   EXPECT_THAT(FindingsOf(NewVersion(Join({kHeap, kKind, kBytes, kTime}))).at(0).effect,
               HasSubstr("to Mark still get it"));
+  const char* others =
+      R"(<map value="1" message="Handle"/><map value="2" message="An older generation" symbol="Older"/>)";
+  EXPECT_THAT(FindingsOf(NewVersionWithMap(Join({kStack, others, kSteal}))).at(0).effect,
+              HasSubstr("to Mark still get it"));
   EXPECT_THAT(FindingsOf(NewVersionWithMap(kSteal)).at(0).effect, HasSubstr("to Mark must follow too"));
 }
 

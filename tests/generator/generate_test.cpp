@@ -80,7 +80,7 @@ TEST(Generate, RewritesOnlyWhatChangesAndNothingAfterAnError) {
 TEST(Generate, ExitStatusSaysWhoIsAtFault) {
   const TempDir folder;
   const std::string gcevents = Program("gcevents");
-  EXPECT_EQ(OutputOf({{gcevents, "check", Sample()}}), "valid: 10 events in 2 providers\n");
+  EXPECT_EQ(OutputOf({{gcevents, "check", Sample()}}), "valid: 12 events in 2 providers\n");
   EXPECT_EQ(RunCommand({.arguments = {gcevents, "check", "-"}, .input = "<oops"}).status, 1);
   EXPECT_EQ(RunCommand({{gcevents, "check", "/dev/zero"}}).status, 1);
   EXPECT_EQ(RunCommand({{gcevents, "check", folder / "absent.man"}}).status, 2);

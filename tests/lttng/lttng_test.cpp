@@ -96,6 +96,12 @@ TEST_F(Lttng, LatestGivesEachSessionTheNewestVersionThatItTakes) {
   EXPECT_THAT(Events(oldest), ElementsAre("Step { Number = 2, Obsolete = 3 }"));  // Where the facts suffice.
 }
 
+TEST_F(Lttng, AnOlderVersionGetsTheEnumValuesThatItKnows) {
+  const LttngSession session(*daemon_, {"Sample:Paint"});
+  EXPECT_EQ(OutputOf(Scenario("paint")), "dropped: 1\n");
+  EXPECT_THAT(Events(session), ElementsAre(R"(Paint { Color = ( "Red" : container = 1 ) })"));
+}
+
 TEST_F(Lttng, ASessionStartedDuringTheRunRecords) {
   Process program(Scenario("repeat"));
   ASSERT_TRUE(program.WaitForOutput("enabled: 0"));

@@ -41,6 +41,15 @@ void Latest() {
   sample::latest::FireStep(All{{2, sample::Color::Red}, 3});
 }
 
+void Paint() {
+  struct Facts {
+    sample::Color Color;
+  };
+  sample::latest::FirePaint(Facts{sample::Color::Ultraviolet});
+  sample::latest::FirePaint(Facts{sample::Color::Red});
+  std::printf("dropped: %d\n", static_cast<int>(gcevents::DroppedEvents()));
+}
+
 void WaitForTracer() {
   std::printf("enabled: %d\n", sample::latest::IsEnabledStep());
   std::fflush(stdout);
@@ -105,8 +114,12 @@ void Forks() {
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
-  const std::map<std::string, void (*)()> scenarios{{"shapes", Shapes}, {"latest", Latest},
-                                                    {"repeat", Repeat}, {"modules", Modules},
-                                                    {"forks", Forks},   {"threads-in-child", ThreadsInChild}};
+  const std::map<std::string, void (*)()> scenarios{{"shapes", Shapes},
+                                                    {"latest", Latest},
+                                                    {"paint", Paint},
+                                                    {"repeat", Repeat},
+                                                    {"modules", Modules},
+                                                    {"forks", Forks},
+                                                    {"threads-in-child", ThreadsInChild}};
   scenarios.at(argv[1])();
 }

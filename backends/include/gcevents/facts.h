@@ -21,9 +21,30 @@ concept FactFor = (Integer<Parameter> && (std::integral<Value> || std::is_enum_v
                   (std::same_as<Parameter, bool> && std::same_as<Value, bool>) ||
                   (!std::integral<Parameter> && std::convertible_to<const Value&, Parameter>);
 
+// The value of an enum that has grown, for a version that has the enum as it was.
+template <class Older>
+struct Narrowed {
+  Older value;
+  bool fits;
+
+  constexpr operator Older() const noexcept { return value; }
+};
+
+template <class Older, std::uint32_t... kValues, class Enum>
+GCEVENTS_INLINE constexpr Narrowed<Older> AsOlderEnum(Enum value) noexcept {
+  return {static_cast<Older>(value), ((static_cast<std::uint32_t>(value) == kValues) || ...)};
+}
+
+template <class Older, std::uint32_t... kFlags, class Flags>
+GCEVENTS_INLINE constexpr Narrowed<Older> AsOlderFlags(Flags value) noexcept {
+  return {static_cast<Older>(value), (static_cast<std::uint32_t>(value) & ~(0U | ... | kFlags)) == 0};
+}
+
 template <class Parameter, class Fact>
 GCEVENTS_INLINE constexpr bool Fits(const Fact& fact) noexcept {
-  if constexpr (!Integer<Parameter>) {
+  if constexpr (std::same_as<Fact, Narrowed<Parameter>>) {
+    return fact.fits;
+  } else if constexpr (!Integer<Parameter>) {
     return true;
   } else if constexpr (std::is_enum_v<Fact>) {
     return Fits<Parameter>(static_cast<std::underlying_type_t<Fact>>(fact));
