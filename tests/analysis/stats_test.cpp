@@ -135,7 +135,7 @@ TEST_F(Stats, ShowsWhatPerfViewLeavesOut) {
   const json gc = Json(trace.Finish())["gcs"].at(0);
   EXPECT_EQ(gc["pause_ns"], 5);
   EXPECT_EQ(gc["uncounted_pause_ns"], 85);
-  EXPECT_THAT(outcome_.err, HasSubstr("ran wholly within their first pause"));
+  EXPECT_THAT(outcome_.err, HasSubstr("1 background GC was done wholly within the first pause"));
   EXPECT_EQ(gc["roots"][0], R"({"root_kind": "Stack", "mark_ns": 5, "marked_bytes": 8,
                                 "earlier_passes_ns": 20, "earlier_passes_bytes": 800})"_json);
   EXPECT_EQ(gc["roots"][1]["mark_ns"], 60);

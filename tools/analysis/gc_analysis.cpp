@@ -1,6 +1,7 @@
 #include "tools/analysis/gc_analysis.h"
 
 #include "tools/analysis/payload.h"
+#include "tools/trace/text.h"
 
 namespace gcevents::analysis {
 namespace {
@@ -126,15 +127,15 @@ std::vector<std::string> GcAnalysis::Notes() const {
     }
   }
   if (uncounted_pauses_.count() > 0) {
-    notes.push_back(fmt::format(
-        "{} background GCs ran wholly within their first pause; pauses here are PerfView's, which leave out "
-        "those {:.3f} ms (at most {:.3f} ms in one GC; see uncounted_pause_ns in JSON or CSV)",
-        uncounted_pauses_.count(), static_cast<double>(*uncounted_pauses_.sum()) / 1e6,
-        static_cast<double>(*uncounted_pauses_.max()) / 1e6));
+    notes.push_back(
+        fmt::format("{} done wholly within the first pause; pauses here are PerfView's, which leave out "
+                    "those {:.3f} ms (at most {:.3f} ms in one GC; see uncounted_pause_ns in JSON or CSV)",
+                    trace::SoManyWere(uncounted_pauses_.count(), "background GC"),
+                    static_cast<double>(*uncounted_pauses_.sum()) / 1e6,
+                    static_cast<double>(*uncounted_pauses_.max()) / 1e6));
   }
   if (model_.partial_gcs() > 0) {
-    notes.push_back(
-        fmt::format("{} GCs are left out, as the trace has only some of their events", model_.partial_gcs()));
+    notes.push_back(trace::SoManyWere(model_.partial_gcs(), "GC") + " left out for lack of some events");
   }
   return notes;
 }

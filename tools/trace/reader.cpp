@@ -388,11 +388,11 @@ std::vector<std::string> Reader::Notes() const {
         fmt::format("unknown events are counted but not decoded ({}); --manifest adds definitions", counts));
   }
   if (order_.late_count() > 0) {
-    notes.push_back(
-        fmt::format("{} events stand too late in the trace to be put in time order", order_.late_count()));
+    notes.push_back(SoManyWere(order_.late_count(), "event") +
+                    " too late in the trace to be put in time order");
   }
   if (events_lost() > 0) {
-    notes.push_back(fmt::format("{} events were lost while the trace was recorded", events_lost()));
+    notes.push_back(SoManyWere(events_lost(), "event") + " lost while the trace was recorded");
   }
   if (ended_early() && !damage_) {
     notes.emplace_back(

@@ -59,4 +59,8 @@ std::string Escaped(std::string_view utf8) {
   return out;
 }
 
+std::string SoManyWere(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? " was" : "s were");
+}
+
 }  // namespace gcevents::trace

@@ -25,4 +25,7 @@ inline std::string TextOf(const Field& field, Bytes value) {
 void AppendEscaped(std::string& out, std::string_view utf8);
 std::string Escaped(std::string_view utf8);
 
+// "1 event was", "2 events were".
+std::string SoManyWere(std::uint64_t count, std::string_view noun);
+
 }  // namespace gcevents::trace
