@@ -1,4 +1,5 @@
 // A snapshot's pause against .NET's, and how `gcevents genaware` grows with the heap.
+// `bench_heap snapshot` and `bench_heap genaware` run one of the two.
 #include <gcevents/gc/heap.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -30,9 +31,12 @@ struct Node : gc::Object {
 
 Node* Build(gc::Mutator& mutator, const gc::Type& type, std::size_t count) {
   if (count == 0) return nullptr;
-  const gc::Root node(mutator, mutator.New<Node>(type));
-  node->left = Build(mutator, type, count / 2);
-  node->right = Build(mutator, type, (count - 1) / 2);
+  // Children first, so that the two heaps are laid out alike.
+  const gc::Root left(mutator, Build(mutator, type, count / 2));
+  const gc::Root right(mutator, Build(mutator, type, (count - 1) / 2));
+  Node* const node = mutator.New<Node>(type);
+  node->left = left.get();
+  node->right = right.get();
   return node;
 }
 
@@ -164,10 +168,10 @@ void MeasureGenAware(const std::string& shape) {
 
 int main(int argc, char** argv) {
   using namespace gcevents::test;
-  if (argc == 2 && std::string_view(argv[1]) == "hold") {
-    HoldTree();
-    return 0;
+  const std::string part = argc == 2 ? argv[1] : "";
+  if (part == "hold") HoldTree();
+  if (part.empty() || part == "snapshot") CompareSnapshots();
+  if (part.empty() || part == "genaware") {
+    for (const char* shape : {"list", "tangle"}) MeasureGenAware(shape);
   }
-  CompareSnapshots();
-  for (const char* shape : {"list", "tangle"}) MeasureGenAware(shape);
 }
