@@ -77,7 +77,7 @@ class EventVisitor final : public HeapVisitor {
   }
 
   void VisitRoot(const HeapRoot& root) override {
-    const auto add = [&](GCRootKindMap kind, GCRootFlagsMap flags = {}) {
+    const auto add = [&](GCRootKindMap kind, GCRootFlagsMap flags = GCRootFlagsMap{0}) {
       roots_.Add() = {root.object, kind, flags, root.id};
     };
     switch (root.kind) {
@@ -96,8 +96,9 @@ class EventVisitor final : public HeapVisitor {
         if (root.dependent != nullptr) dependents_.Add() = {root.object, root.dependent, root.id};
         return;
       case RootKind::kStatic:
-        return statics_.AddWithText({AsNumber(root.id), AsNumber(root.object), root.type, {}, {}},
-                                    &GCBulkRootStaticVarValues::FieldName, Shortened(root.name));
+        return statics_.AddWithText(
+            {AsNumber(root.id), AsNumber(root.object), root.type, GCRootStaticVarFlagsMap{0}, {}},
+            &GCBulkRootStaticVarValues::FieldName, Shortened(root.name));
     }
   }
 

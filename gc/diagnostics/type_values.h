@@ -8,7 +8,7 @@ namespace gcevents::gc {
 // A type as BulkType lists it. It has no module, metadata token or type parameters.
 inline gc_events::BulkTypeValues ValuesOf(const HeapType& type) {
   constexpr std::uint8_t kEcmaClass = 0x12, kEcmaVector = 0x1D;
-  gc_events::BulkTypeValues values{};
+  gc_events::BulkTypeValues values{};  // NOLINT(bugprone-invalid-enum-default-initialization): no flags.
   values.TypeID = type.id;
   values.Name = type.name;
   values.CorElementType = type.is_array ? kEcmaVector : kEcmaClass;

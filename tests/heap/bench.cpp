@@ -107,7 +107,7 @@ void WriteList(const TempDir& dir, std::size_t count, bool is_tangled) {
   DrawnHeap heap;
   std::vector<DrawnHeap::Id> order(count);
   for (DrawnHeap::Id& id : order) id = heap.Add("Link", gc::kGen0);
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): runs must compare.
   if (is_tangled) std::shuffle(order.begin(), order.end(), random);
   DrawnHeap::Id last = heap.Root(gc::RootKind::kStatic, heap.Add("List", gc::kGen2), "list");
   for (const DrawnHeap::Id id : order) {

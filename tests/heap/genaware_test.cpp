@@ -9,6 +9,7 @@
 #include <set>
 
 #include "tests/heap/drawn_heap.h"
+#include "tests/support/docs.h"
 #include "tests/support/require.h"
 
 namespace gcevents::test {
@@ -77,8 +78,7 @@ class GenAware : public testing::Test {
 
 TEST_F(GenAware, TheDocsFindThePlantedCulprit) {
   const std::string page = ReadFile(SourceDir() / "docs/heap-snapshots.md");
-  const std::size_t start = page.find("```sh\nGCEVENTS_GENAWARE") + 6;
-  const std::string script = page.substr(start, page.find("```", start) - start);
+  const std::string script = CodeBlocks("heap-snapshots.md", "sh").at(1);
   RunProgram({"sh", "-ec", script}, {{"PATH", (BuildDir() / "bin").string() + ":" + std::getenv("PATH")}});
   EXPECT_EQ(outcome_.err, "");
   EXPECT_THAT(Files(), ElementsAre("nettrace", "nettrace.completed"));
@@ -178,6 +178,9 @@ TEST_F(GenAware, AFullDiskLeavesNoMarkerAndNoDumpAndTheProgramRunsOn) {
 }
 
 TEST_F(GenAware, AForkedChildWritesATraceOfItsOwn) {
+#if defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "ThreadSanitizer lets a forked child start no thread";
+#endif
   heap_.Root(kStack, heap_.Add("Young", kGen0));
   const GenAwareScope scope(dir_, {{"GEN", "0"}});
   gc::HeapDiagnostics diagnostics([] {});
@@ -305,7 +308,7 @@ TEST_F(GenAware, SurvivesDamagedTraces) {
     heap_.Link(std::exchange(last, next), next);
   }
   const std::string whole = ReadFile(heap_.WriteTrace(dir_, kGen0));
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   for (int round = 0; round < 100; ++round) {
     std::string damaged = whole.substr(0, round % 10 == 0 ? random() % whole.size() + 1 : whole.size());
     for (int i = 0; i < 2; ++i) damaged[random() % damaged.size()] = static_cast<char>(random());

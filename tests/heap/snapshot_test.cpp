@@ -146,6 +146,20 @@ TEST_F(Snapshot, GenerationalAwareDumpAndTraceHoldTheSameHeap) {
   ExpectWhole(judged, zoo);
   EXPECT_EQ(judged["generations"].get<Counts>(),
             (Counts{{"-1", 48}, {"0", 48 * Zoo::kMany}, {"3", zoo.bytes.at("Table")}, {"4", 64}}));
+
+  const std::filesystem::path tools = std::filesystem::path(DotnetTool("dotnet-gcdump")).parent_path();
+  const nlohmann::json dump = Judge({"gcdump", tools, GenAwareFile(dir_, getpid(), ".gcdump")})[0];
+  EXPECT_EQ(dump["generations"], judged["generations"]);
+  EXPECT_EQ(dump["root"], "[.NET Roots]");
+  const Counts links{{"[.NET Roots] -> [strong Handles]", 1},
+                     {"[strong Handles] -> Table (Bytes > 10K)", 1},
+                     {"Table (Bytes > 10K) -> Pair", Zoo::kMany},
+                     {"[static var Zoo.keys] -> Pair", Zoo::kMany},
+                     {"Pair -> Pair (NonGC)", Zoo::kMany},
+                     {"Pair (NonGC) -> Text (NonGC)", 1},
+                     {"[pinning Handles] -> Text", 1},
+                     {"[Dependent Handles] -> Größe<𝄞>", Zoo::kMany}};
+  EXPECT_THAT(dump["links"].get<Counts>(), testing::IsSupersetOf(links));
 }
 
 TEST_F(Snapshot, IsWholeWithATinyBufferAndASlowReader) {

@@ -68,9 +68,9 @@ class Paths {
                             [&](const Root& each) { return each.node == node; });
     }
     if (root != nullptr) holder.path.push_back({NameOf(*root), std::nullopt});
-    for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
-      holder.path.push_back(
-          {heap_.type_names[heap_.types[run->first]], heap_.generations[run->first], run->second});
+    std::reverse(runs.begin(), runs.end());
+    for (const auto& [node, objects] : runs) {
+      holder.path.push_back({heap_.type_names[heap_.types[node]], heap_.generations[node], objects});
     }
   }
 

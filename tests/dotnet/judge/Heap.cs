@@ -1,10 +1,12 @@
 using Microsoft.Diagnostics.Tracing;
+using Microsoft.Diagnostics.Tracing.Etlx;
 using Microsoft.Diagnostics.Tracing.Parsers.Clr;
 
 namespace Judge.Commands;
 
 /// `heap TRACE...`: a line for each trace that sums up its heap snapshot, taken by the rules that PerfView
 /// has for one: only between the two markers or within an induced gen2 GC, and no range before a node.
+/// Like PerfView, it converts the trace to an .etlx file first.
 static class Heap
 {
     record Node(ulong Address, ulong Size, ulong Type, long Edges);
@@ -16,7 +18,8 @@ static class Heap
 
     static object Read(string trace)
     {
-        using var source = new EventPipeEventSource(trace);
+        using var log = new TraceLog(TraceLog.CreateFromEventPipeDataFile(trace, trace + ".etlx"));
+        var source = log.Events.GetSource();
         var clr = source.Clr;
         var names = new Dictionary<ulong, string>();
         var nodes = new List<Node>();
@@ -65,7 +68,7 @@ static class Heap
             nodes.GroupBy(key).ToDictionary(group => group.Key, group => group.Sum(node => (long)node.Size));
         return new
         {
-            source.EventsLost,
+            log.EventsLost,
             markers,
             events,
             objects = typeAt.Values.CountBy(name => name).ToDictionary(),
