@@ -116,8 +116,9 @@ bool IsSdkTool() {
   // dotnet [exec] [--option value]... (program.dll | command of the SDK)
   const std::vector<std::string> words = CommandLine();
   std::size_t i = 1;
-  while (i < words.size() && (words[i] == "exec" || words[i].starts_with("--")))
+  while (i < words.size() && (words[i] == "exec" || words[i].starts_with("--"))) {
     i += words[i] == "exec" ? 1 : 2;
+  }
   const bool is_program = i < words.size() && (words[i].ends_with(".dll") || words[i].ends_with(".exe"));
   return !is_program || IsInSdk(words[i]);
 }

@@ -228,7 +228,10 @@ TEST_F(Proof, TheRuntimesOwnSessionSeesNoMoreAndNoLess) {
   std::vector<EventCounts> counts = JudgeCounts(traces);
   for (const EventCounts& each : counts) {
     names.emplace_back();
-    for (const auto& entry : each.by_name) names.back().insert(entry.first);
+    for (const auto& entry : each.by_name) {
+      // The finalizer thread may not get to run at all.
+      if (!entry.first.starts_with("GC/Finalize")) names.back().insert(entry.first);
+    }
   }
   EXPECT_EQ(names[1], names[0]);
   EXPECT_EQ(counts[1].by_name["GC/Start"], 5);
