@@ -117,18 +117,15 @@ bool HasRoom(const Stream& stream, const Payload& payload) noexcept {
   return used + sizeof(RecordHeader) + payload.size <= Chunk::kCapacity;
 }
 
-// Returns the payload's bytes, which stay in place until the thread next appends to the stream.
-template <class Encode>
-const std::byte* Append(Stream& stream, std::uint64_t ticks, const Event& event, std::size_t size,
-                        Encode encode) noexcept {
+GCEVENTS_INLINE void Append(Stream& stream, std::uint64_t ticks, const Event& event,
+                            const Payload& payload) noexcept {
   Chunk& chunk = *stream.tail;
   const std::size_t used = chunk.used.load(std::memory_order_relaxed);
-  const RecordHeader header{ticks, event.eventpipe_id, static_cast<std::uint32_t>(size)};
+  const RecordHeader header{ticks, event.eventpipe_id, static_cast<std::uint32_t>(payload.size)};
   std::byte* const record = chunk.records.data() + used;
   std::memcpy(record, &header, sizeof header);
-  encode(record + sizeof header);
-  chunk.used.store(used + sizeof header + size, std::memory_order_release);
-  return record + sizeof header;
+  payload.EncodeTo(record + sizeof header);
+  chunk.used.store(used + sizeof header + header.payload_size, std::memory_order_release);
 }
 
 Stream* FindStream(const std::atomic<Stream*>& list, std::size_t slot) noexcept {
@@ -187,49 +184,39 @@ GCEVENTS_NOINLINE Stream* MakeRoom(ThreadState& thread, std::size_t level, std::
   return stream;
 }
 
-// Any number of sessions, in any state.
-GCEVENTS_NOINLINE void WriteToEach(ThreadState* thread, const Event& event, const Payload& payload) noexcept {
-  const std::size_t level = thread != nullptr ? thread->nesting.load(std::memory_order_relaxed) : kMaxNesting;
+// Takes every case that the usual path does not. `sessions` are those that still lack the event.
+GCEVENTS_NOINLINE void WriteToEach(ThreadState& thread, std::uint64_t sessions, std::uint64_t ticks,
+                                   const Event& event, const Payload& payload) noexcept {
+  const std::size_t level = thread.nesting.load(std::memory_order_relaxed);
   if (level == kMaxNesting) return CountLost(event);
-  const Nesting nesting(*thread, level);
-  const std::uint64_t ticks = Clock::Read(thread);
-  const std::byte* encoded = nullptr;
-  for (std::uint64_t sessions = SessionsOf(event); sessions != 0; sessions &= sessions - 1) {
-    Stream* stream = FindStream(thread->streams[level], LowestSlot(sessions));
-    if (stream == nullptr || !HasRoom(*stream, payload)) {
-      encoded = nullptr;  // Its stream may be released below.
-      stream = MakeRoom(*thread, level, LowestSlot(sessions), event);
-    }
-    if (stream == nullptr || !Admits(thread, stream->session)) continue;
-    encoded = Append(*stream, ticks, event, payload.size, [&](std::byte* out) {
-      if (encoded != nullptr) {
-        std::memcpy(out, encoded, payload.size);
-      } else {
-        payload.EncodeTo(out);
-      }
-    });
+  const Nesting nesting(thread, level);
+  for (; sessions != 0; sessions &= sessions - 1) {
+    Stream* stream = FindStream(thread.streams[level], LowestSlot(sessions));
+    if (stream == nullptr || !HasRoom(*stream, payload)) stream = MakeRoom(thread, level, LowestSlot(sessions), event);
+    if (stream != nullptr && Admits(&thread, stream->session)) Append(*stream, ticks, event, payload);
   }
-  if (thread->is_exiting && level == 0) LeaveSessions(*thread);  // The exit handler may not run again.
+  if (thread.is_exiting && level == 0) LeaveSessions(thread);  // The exit handler may not run again.
 }
 
 }  // namespace
 
 void Write(const Event& event, const Payload& payload) noexcept {
   ThreadState* const thread = ThisThread();
-  // The usual case: one session, whose stream is the thread's first and has room.
-  if (thread != nullptr && thread->nesting.load(std::memory_order_relaxed) == 0 &&
-      thread->exclusive == nullptr) [[likely]] {
+  if (thread == nullptr) return CountLost(event);
+  const std::uint64_t ticks = Clock::Read(thread);
+  std::uint64_t sessions = SessionsOf(event);
+  // The usual path: the thread has a stream with room for each session.
+  if (thread->nesting.load(std::memory_order_relaxed) == 0 && thread->exclusive == nullptr) [[likely]] {
     const Nesting nesting(*thread, 0);
-    const std::uint64_t sessions = SessionsOf(event);
-    Stream* stream = thread->streams[0].load(std::memory_order_relaxed);
-    if (stream != nullptr && stream->session_bit.load(std::memory_order_relaxed) == sessions &&
-        HasRoom(*stream, payload)) [[likely]] {
-      Append(*stream, Clock::Read(thread), event, payload.size,
-             [&](std::byte* out) { payload.EncodeTo(out); });
-      return;
+    for (Stream* stream = thread->streams[0].load(std::memory_order_relaxed); stream != nullptr;
+         stream = stream->next_of_thread) {
+      const std::uint64_t bit = stream->session_bit.load(std::memory_order_relaxed) & sessions;
+      if (bit == 0 || !HasRoom(*stream, payload)) [[unlikely]] continue;
+      Append(*stream, ticks, event, payload);
+      if ((sessions ^= bit) == 0) [[likely]] return;
     }
   }
-  WriteToEach(thread, event, payload);
+  WriteToEach(*thread, sessions, ticks, event, payload);
 }
 
 void CountLost(const Event& event) noexcept {

@@ -1,6 +1,7 @@
 // Encodes the nettrace format, version 4.
 #pragma once
 
+#include <gcevents/export.h>
 #include <gcevents/schema.h>
 
 #include <cstring>
@@ -29,7 +30,7 @@ class EventEncoder {
       : out_(out), origin_(&origin), flags_(is_sorted ? kSorted : 0) {}
 
   // `time` never decreases.
-  void Add(std::uint32_t metadata_id, std::uint64_t time, Bytes payload) noexcept {
+  GCEVENTS_INLINE void Add(std::uint32_t metadata_id, std::uint64_t time, Bytes payload) noexcept {
     const auto size = static_cast<std::uint32_t>(payload.size());
     std::byte* const flags_at = out_++;
     unsigned flags = flags_;
@@ -65,13 +66,13 @@ class EventEncoder {
                             kHasSize = 0x80;
   static constexpr std::uint32_t kUnknownProcessor = UINT32_MAX;
 
-  void PutVarint(std::uint64_t number) noexcept {
+  GCEVENTS_INLINE void PutVarint(std::uint64_t number) noexcept {
     for (; number >= 0x80; number >>= 7) *out_++ = static_cast<std::byte>(number | 0x80);
     *out_++ = static_cast<std::byte>(number);
   }
 
   // Most payloads are small, and two overlapping moves take less time than the call to memcpy.
-  void PutPayload(Bytes payload) noexcept {
+  GCEVENTS_INLINE void PutPayload(Bytes payload) noexcept {
     const auto copy_ends = [&](std::size_t width) {
       std::memcpy(out_, payload.data(), width);
       std::memcpy(out_ + payload.size() - width, payload.data() + payload.size() - width, width);
