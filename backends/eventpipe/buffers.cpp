@@ -49,9 +49,9 @@ void Chunk::Recycle(Chunk* chunk) noexcept {
   FreePages(chunk, kSize);
 }
 
-void Chunk::FreeSpares(std::size_t at_most) noexcept {
-  for (Chunk* chunk = nullptr; at_most > 0 && (chunk = TakeSpare()) != nullptr; --at_most) {
-    FreePages(chunk, kSize);
+void Chunk::FreeSpares(std::size_t keep) noexcept {
+  for (auto& spare : std::span(spare_chunks).subspan(keep)) {
+    if (Chunk* chunk = spare.exchange(nullptr)) FreePages(chunk, kSize);
   }
 }
 
@@ -144,10 +144,6 @@ bool Channel::Introduce(Stream& stream) noexcept {
     if (new_streams_.compare_exchange_weak(stream.next_of_session, &stream)) return true;
   }
   return false;
-}
-
-void Channel::AddToBacklog() noexcept {
-  if (backlog_.fetch_add(1) + 1 >= backlog_to_wake_at_) WakeWriter();
 }
 
 Stream* Channel::TakeLastStreams() noexcept { return new_streams_.exchange(NoMoreStreams()); }

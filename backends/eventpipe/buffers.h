@@ -27,7 +27,7 @@ struct Chunk {
 
   static Chunk* Allocate() noexcept;  // Null if the system has no memory.
   static void Recycle(Chunk* chunk) noexcept;
-  static void FreeSpares(std::size_t at_most) noexcept;
+  static void FreeSpares(std::size_t keep) noexcept;  // Keeps at most that many.
 
   std::atomic<std::size_t> used{};  // By whole records.
   std::atomic<Chunk*> next{};       // Once this is set, the thread is done with the chunk.
@@ -92,7 +92,13 @@ class Channel {
   // Whether the thread may take another chunk. Waits for the writer, if allowed, until it stalls.
   bool AwaitRoom(bool may_wait) noexcept;
   bool Introduce(Stream& stream) noexcept;  // False if the writer has gone.
-  void AddToBacklog() noexcept;             // Call it before leaving a chunk to the writer.
+  // `hand_over` leaves one chunk to the writer.
+  template <class HandOver>
+  void AddToBacklog(HandOver hand_over) noexcept {
+    const std::uint32_t backlog = ++backlog_;
+    hand_over();
+    if (backlog >= backlog_to_wake_at_) WakeWriter();
+  }
   void CountLost() noexcept { lost_.fetch_add(1, std::memory_order_relaxed); }
 
   // For the writer.

@@ -66,7 +66,7 @@ class Descriptor {
   // False if another session holds the lock. File systems without locks refuse nobody. Not flock, which
   // would keep .NET programs from reading a live trace.
   bool TryLock() const {
-    struct flock whole_file {};
+    struct flock whole_file{};
     whole_file.l_type = F_WRLCK;
     return fcntl(number_, F_OFD_SETLK, &whole_file) == 0 || errno != EAGAIN;
   }
@@ -94,8 +94,9 @@ class LockedFile : public TraceFile {
 
   // Of several processes that race for the name, one gets it and the others find it locked.
   void Publish() {
-    while (link(draft_.c_str(), path_.c_str()) != 0) {
+    for (int tries = 1; link(draft_.c_str(), path_.c_str()) != 0; ++tries) {
       const bool has_no_links = errno != EEXIST;
+      if (tries == 100) Fail(path_);  // Renaming does nothing if `.old` is a link to the same file.
       MoveEarlierFileAside();
       if (!has_no_links) continue;
       if (rename(draft_.c_str(), path_.c_str()) != 0) Fail(path_);

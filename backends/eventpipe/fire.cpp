@@ -32,8 +32,12 @@ void LeaveSessions(ThreadState& thread) noexcept {
   for (auto& list : thread.streams) {
     for (Stream* stream = list.exchange(nullptr); stream != nullptr;) {
       const Channel::Pin channel(stream->slot);
-      if (channel.session() == stream->session) channel->AddToBacklog();
-      std::exchange(stream, stream->next_of_thread)->Release();
+      const auto release = [&] { std::exchange(stream, stream->next_of_thread)->Release(); };
+      if (channel.session() == stream->session) {
+        channel->AddToBacklog(release);
+      } else {
+        release();
+      }
     }
   }
 }
@@ -52,7 +56,7 @@ ThreadState* ThisThread() noexcept {
 
 void AtThreadExit(void* state) noexcept {
   const std::unique_ptr<ThreadState> thread(static_cast<ThreadState*>(state));
-  thread_key.Set(nullptr);
+  if (thread_key.Get() == state) thread_key.Set(nullptr);  // Otherwise this is a fiber being deleted.
   if (thread) LeaveSessions(*thread);
 }
 
@@ -161,8 +165,8 @@ Stream* AddStream(ThreadState& thread, std::atomic<Stream*>& list, const Channel
 Stream* AddChunk(Stream& stream, const Channel::Pin& channel) noexcept {
   Chunk* chunk = Chunk::Allocate();
   if (chunk == nullptr) return nullptr;
-  channel->AddToBacklog();
-  std::exchange(stream.tail, chunk)->next.store(chunk, std::memory_order_release);
+  channel->AddToBacklog(
+      [&] { std::exchange(stream.tail, chunk)->next.store(chunk, std::memory_order_release); });
   return &stream;
 }
 
@@ -192,7 +196,8 @@ GCEVENTS_NOINLINE void WriteToEach(ThreadState& thread, std::uint64_t sessions, 
   const Nesting nesting(thread, level);
   for (; sessions != 0; sessions &= sessions - 1) {
     Stream* stream = FindStream(thread.streams[level], LowestSlot(sessions));
-    if (stream == nullptr || !HasRoom(*stream, payload)) stream = MakeRoom(thread, level, LowestSlot(sessions), event);
+    if (stream == nullptr || !HasRoom(*stream, payload))
+      stream = MakeRoom(thread, level, LowestSlot(sessions), event);
     if (stream != nullptr && Admits(&thread, stream->session)) Append(*stream, ticks, event, payload);
   }
   if (thread.is_exiting && level == 0) LeaveSessions(thread);  // The exit handler may not run again.
@@ -211,9 +216,11 @@ void Write(const Event& event, const Payload& payload) noexcept {
     for (Stream* stream = thread->streams[0].load(std::memory_order_relaxed); stream != nullptr;
          stream = stream->next_of_thread) {
       const std::uint64_t bit = stream->session_bit.load(std::memory_order_relaxed) & sessions;
-      if (bit == 0 || !HasRoom(*stream, payload)) [[unlikely]] continue;
+      if (bit == 0 || !HasRoom(*stream, payload)) [[unlikely]]
+        continue;
       Append(*stream, ticks, event, payload);
-      if ((sessions ^= bit) == 0) [[likely]] return;
+      if ((sessions ^= bit) == 0) [[likely]]
+        return;
     }
   }
   WriteToEach(*thread, sessions, ticks, event, payload);

@@ -14,7 +14,10 @@ using namespace std::chrono_literals;
 
 constexpr auto kLongestSleep = 50ms;            // Bounds what a killed process loses.
 constexpr std::size_t kFlushSize = 256 * 1024;  // Few system calls, from a buffer that stays in the cache.
-constexpr std::size_t kSparesFreedPerIdleRound = 16;
+
+// After about a second of quiet, the memory of a burst goes back to the system.
+constexpr std::size_t kIdleRoundsBeforeFreeing = 20;
+constexpr std::size_t kSparesKept = 32;
 
 // The writer allocates little once it runs, since a thread that is stopped for a collection may hold
 // malloc's lock.
@@ -73,10 +76,12 @@ Writer::Writer(Channel& channel, std::chrono::milliseconds stall_limit)
 
 void Writer::Run(Output& output) {
   Flush(output);
+  std::size_t idle_rounds = 0;
   for (bool is_last = false; !is_last;) {
     channel_.AwaitWork(kLongestSleep);
     is_last = !channel_.is_open();
-    if (!WriteRound(output, is_last)) Chunk::FreeSpares(kSparesFreedPerIdleRound);
+    idle_rounds = WriteRound(output, is_last) ? 0 : idle_rounds + 1;
+    if (idle_rounds == kIdleRoundsBeforeFreeing) Chunk::FreeSpares(kSparesKept);
     ++heartbeat_;
   }
 }
@@ -100,7 +105,7 @@ SessionResult Writer::Finish() noexcept {
     unwritten += Discard(*stream);
     stream->Release();
   }
-  Chunk::FreeSpares(SIZE_MAX);
+  Chunk::FreeSpares(0);
   // What a complete trace lacks was fired while the session stopped, and so is no part of it.
   return {events_written_, is_complete_ ? losses_noted_ : channel_.lost() + unwritten, {}};
 }

@@ -17,8 +17,11 @@ target_link_libraries(eventpipe_program PRIVATE piped_events Threads::Threads ${
 target_compile_definitions(eventpipe_program PRIVATE ${module_path})
 add_dependencies(eventpipe_program eventpipe_module)
 
+add_executable(eventpipe_example example.cpp)
+target_link_libraries(eventpipe_example PRIVATE gc_events)
+
 gcevents_add_test(eventpipe_tests SOURCES trace_test.cpp program_test.cpp
-  LIBRARIES piped_events test_judge NEEDS eventpipe_program)
+  LIBRARIES piped_events test_judge NEEDS eventpipe_program eventpipe_example)
 
 gcevents_add_benchmark(eventpipe SOURCES bench.cpp
   LIBRARIES piped_events gc_events ${CMAKE_DL_LIBS} NEEDS eventpipe_module)

@@ -71,6 +71,17 @@ void Floor(benchmark::State& state) {
 }
 BENCHMARK(Floor);
 
+#if defined(__x86_64__)
+// What the clock alone costs while several threads fire, and their timestamps must be in order.
+void FencedCounter(benchmark::State& state) {
+  while (state.KeepRunning()) {
+    __builtin_ia32_lfence();
+    benchmark::DoNotOptimize(ReadCounter());
+  }
+}
+BENCHMARK(FencedCounter);
+#endif
+
 void FireToFile(benchmark::State& state) {
   const TempDir dir;
   Session session(dir / "t.nettrace", kEverything);
@@ -258,8 +269,9 @@ void Measure(const Path& path) {
   std::puts("");
 }
 
-Path TextPath(const std::string& name, const std::string& piece, std::size_t repeats) {
-  std::string text;
+template <class Unit>
+Path TextPath(const std::string& name, const Unit* piece, std::size_t repeats) {
+  std::basic_string<Unit> text;
   for (std::size_t i = 0; i < repeats; ++i) text += piece;
   const std::size_t size = Text(text).ToUtf16(nullptr) + sizeof(char16_t);
   return {name, size, Repeatedly([text](std::uint64_t) { piped::FireSay(text); })};
@@ -291,6 +303,8 @@ void MeasurePaths() {
       TextPath("long ASCII string", "System.Collections.Generic.List`1", 30),
       TextPath("short non-ASCII string", "Žluťoučký.Kůň", 1),
       TextPath("long non-ASCII string", "Příliš.Žluťoučký.Kůň.名前空間.Список", 30),
+      TextPath("short non-ASCII string, given as UTF-16", u"Žluťoučký.Kůň", 1),
+      TextPath("long non-ASCII string, given as UTF-16", u"Příliš.Žluťoučký.Kůň.名前空間.Список", 30),
       {"60 KB of structs", 2 + nodes.size() * sizeof nodes[0],
        Repeatedly([&](std::uint64_t) { piped::FireBulk(nodes); })},
   };

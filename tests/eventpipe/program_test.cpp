@@ -5,6 +5,7 @@
 #include <random>
 
 #include "tests/dotnet/judge.h"
+#include "tests/support/docs.h"
 #include "tests/support/require.h"
 #include "tests/support/wait.h"
 
@@ -222,6 +223,23 @@ TEST_F(TracedProgram, MayCloseAllDescriptors) {
 }
 
 TEST_F(TracedProgram, KeepsItsSignals) { EXPECT_EQ(Succeed("$PROGRAM block-signal"), ""); }
+
+TEST_F(TracedProgram, TheManualsExampleRuns) {
+  EXPECT_EQ(CodeBlocks("eventpipe.md", "cpp").at(0), ReadFile(SourceDir() / "tests/eventpipe/example.cpp"));
+  EXPECT_EQ(OutputOf({.arguments{Program("eventpipe_example")}, .directory = dir_.path()}),
+            "1 written, 0 lost\n");
+  EXPECT_EQ(Whole("marks.nettrace"), (Counts{{"GC/MarkWithType", 1}}));
+}
+
+TEST_F(TracedProgram, TheManualsCommandsRun) {
+  if (!fs::exists(Program("gcevents-workload")) || !fs::exists(Program("gcevents"))) {
+    GTEST_SKIP() << "needs the gcevents and gcevents-workload programs";
+  }
+  Succeed("set -e; PATH=${PROGRAM%/*}:$PATH\n" + CodeBlocks("eventpipe.md", "sh").at(0));
+  const auto traces = FilesStartingWith("gc.");
+  EXPECT_EQ(traces.size(), 2U);
+  for (const fs::path& trace : traces) EXPECT_GT(Whole(trace)["GC/Start"], 0);
+}
 
 }  // namespace
 }  // namespace gcevents::test

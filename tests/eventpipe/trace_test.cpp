@@ -55,9 +55,12 @@ TEST_F(Trace, DescribesFieldsAsFarAsTheFormatCan) {
     piped::FireLists(people, std::array{std::byte{1}, std::byte{2}}, "word", hidden, 5);
     piped::FireBulk(std::vector<piped::BulkNodes>(4079, {1, 2}));
     piped::FireRestart();
+    const std::array cells{-1, 2};
+    const std::array<piped::NestsRows, 2> rows{{{cells, true}, {{}, false}}};
+    piped::FireNests({2001, 2, 6, 3, 4, 5, 6, 7}, rows, std::array<Text, 2>{"a", "bc"}, "ok", {9, "no"});
   }
   const json events = Events();
-  ASSERT_EQ(events.size(), 4U);
+  ASSERT_EQ(events.size(), 5U);
   EXPECT_EQ(events[0]["fields"], json::parse(R"({"Tiny": -3, "Real": 2.5, "Flag": true, "Where": 4660,
       "Id": "00000001-0002-0003-0405-060708090a0b", "Name": "žluť", "Point": {"X": -9, "Label": "here"},
       "Pair": {"0": 7, "1": 8}, "Last": 0.5})"));
@@ -65,6 +68,9 @@ TEST_F(Trace, DescribesFieldsAsFarAsTheFormatCan) {
             json::parse(R"({"People": [{"Name": "Ann", "Age": 30}, {"Name": "", "Age": 4}],
       "Blob": [1, 2], "Word": "word", "Total": 3})"));
   EXPECT_EQ(events[2]["fields"]["Nodes"], json(std::vector<json>(4079, {{"Address", 1}, {"Size", 2}})));
+  EXPECT_EQ(events[4]["fields"], json::parse(R"({"Day": {"Year": 2001, "Month": 2, "DayOfWeek": 6, "Day": 3,
+      "Hour": 4, "Minute": 5, "Second": 6, "Milliseconds": 7}, "Names": ["a", "bc"], "Half": {"Shown": 9},
+      "Rows": [{"Cells": [-1, 2], "Flag": true}, {"Cells": [], "Flag": false}], "Code": {"0": "o", "1": "k"}})"));
   EXPECT_EQ(events[3]["name"], "Restart");
   EXPECT_EQ(events[3]["provider"], "Piped");
   EXPECT_EQ(events[3]["keywords"], piped::Piped::keywords::Usual);

@@ -82,7 +82,7 @@ class GCEVENTS_API SessionObserver {
  public:
   enum class Change { kStarted, kPaused, kResumed, kEnded };
   // Runs on the thread that made the change, once it is in effect; for sessions that are already open,
-  // in the constructor. It may fire events. It must not start, stop, pause or resume a session, or
+  // in the constructor. It may fire events. It must not throw, start, stop, pause or resume a session, or
   // wait for a thread that does.
   using Callback = std::function<void(SessionId, const SessionOptions&, Change)>;
 
