@@ -119,7 +119,7 @@ class Watched : public Tools {
 TEST_F(Watched, CollectWritesPausesOnlyForIntervalsThatHaveThem) {
   Process tool(In({counters_, "collect", "--diagnostic-port", port_, "--counters", "GCEvents", "--duration",
                    "00:00:05", "-o", "gc.csv"}));
-  ASSERT_TRUE(WaitUntil(gc_events::latest::IsEnabledGCStart));
+  ASSERT_TRUE(WaitUntil([] { return gc_events::latest::IsEnabledGCStart(); }));
   heap_.Collect(gc::kGen1);
   ASSERT_EQ(tool.Wait().status, 0);
 
