@@ -200,6 +200,9 @@ TEST_F(Socket, AStalledClientDoesNotPreventExit) {
 }
 
 TEST_F(Socket, AForkedChildLeavesTheParentsSocketAloneAndMayOpenItsOwn) {
+#if defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "ThreadSanitizer allows no new thread in a forked child";
+#endif
   REQUIRE_TOOL("dotnet");
   Open();
   const Client client(path_);
