@@ -170,7 +170,8 @@ void Timeline::Finish() {
 }
 
 GcRecord* Timeline::current() {
-  if (blocking_) return &blocking_->record;
+  // A background GC goes on as soon as threads do, which may be before the restart has been fired.
+  if (blocking_ && !(blocking_->has_heap_stats && background_)) return &blocking_->record;
   return background_ ? &background_->record : nullptr;
 }
 

@@ -141,6 +141,29 @@ TEST_F(Stats, ShowsWhatPerfViewLeavesOut) {
   EXPECT_EQ(gc["roots"][1]["mark_ns"], 60);
 }
 
+TEST_F(Stats, ABackgroundGcMayEndBeforeANestedOnesRestart) {
+  TraceBuilder trace;
+  uint64_t now = 0;
+  const auto fire = [&](const char* symbol, const TraceBuilder::Values& values = {}) {
+    trace.Fire(symbol, ++now, values);
+  };
+  fire("GCSuspendEEBegin_V1", {{"Reason", 1U}});
+  fire("GCStart_V2", {{"Count", 1U}, {"Depth", 2U}, {"Type", 1U}});
+  fire("GCRestartEEEnd_V1");
+  fire("GCSuspendEEBegin_V1", {{"Reason", 1U}});
+  fire("GCStart_V2", {{"Count", 2U}, {"Type", 2U}});
+  for (const uint64_t number : {2U, 1U}) {
+    fire("GCGlobalHeapHistory_V3", {{"FinalYoungestDesired", number}});
+    fire("GCEnd_V1", {{"Count", number}});
+    fire("GCHeapStats_V2", {{"GenerationSize0", number}});
+  }
+  fire("GCRestartEEEnd_V1");
+  const json gcs = Json(trace.Finish())["gcs"];
+  EXPECT_THAT(Column(gcs, "kind"), ElementsAre("background", "nested"));
+  EXPECT_THAT(Column(gcs, "gen0_budget_bytes"), ElementsAre(1, 2));
+  EXPECT_THAT(Column(gcs, "after_bytes"), ElementsAre(1, 2));
+}
+
 TEST_F(Stats, LossesDamageAndAnEarlyEndAreReported) {
   TraceBuilder trace;
   trace.Add({trace.Define({"GCEvents-EventPipe", 1, 0, "TraceStart"}), 1000});

@@ -171,6 +171,15 @@ void ExpectSameAllocation(const json& ours, const json& theirs) {
   EXPECT_NEAR(rate, theirs["AllocRateMBSec"].get<double>() * kMega, 1 + std::abs(rate) * 1e-6);
 }
 
+// On a busy machine a background GC can end before a nested GC's thread has fired its restart.
+// TraceEvent then gives the one's events to the other, and is no judge of that trace.
+bool MixesUpGcs(const json& theirs) {
+  return std::ranges::any_of(theirs["gcs"], [](const json& gc) {
+    const json& global = gc["GlobalHeapHistory"];
+    return gc["IsComplete"] == false || (!global.is_null() && gc["Heaps"].size() > global["NumHeaps"]);
+  });
+}
+
 class AgainstTraceEvent : public CommandTest {
  protected:
   // Returns our figures.
@@ -182,11 +191,15 @@ class AgainstTraceEvent : public CommandTest {
     std::vector<std::string> program =
         GcProgramCommand({"ephemeral", "blocking", "background", "nested", "loh", "pins", "handles"});
     if (const char* other = std::getenv(kDotnetVariable)) program[0] = other;
-    OutputOf({program, environment});
+    json theirs;
+    for (int attempt = 0; attempt < 10 && (attempt == 0 || MixesUpGcs(theirs)); ++attempt) {
+      OutputOf({program, environment});
+      theirs = JudgeGcStats(trace_);
+    }
     const Outcome outcome = Gcevents({"stats", "--format", "json", "--types", "1000"});
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     json ours = json::parse(outcome.out);
-    CompareGcs(ours, JudgeGcStats(trace_));
+    CompareGcs(ours, theirs);
     CompareAllocation(ours, Judge({"summary", trace_}).at(0));
     return ours;
   }

@@ -98,7 +98,10 @@ void GcAnalysis::AddSegment(const Role& role, Bytes payload) {
 
 void GcAnalysis::AddGc(const gc::GcRecord& gc) {
   summary_.Add(gc);
-  if (gc.uncounted_pause) uncounted_pauses_.Add(gc.uncounted_pause->count());
+  if (gc.uncounted_pause) {
+    if (gc.uncounted_pause->count() > uncounted_pauses_.max()) most_uncounted_gc_ = gc.number;
+    uncounted_pauses_.Add(gc.uncounted_pause->count());
+  }
   roots_.Add(gc);
   ++grounds_[Grounds::Of(gc)].at(gc.generation);
   WriteGc(gc);
@@ -128,10 +131,11 @@ std::vector<std::string> GcAnalysis::Notes() const {
   }
   if (uncounted_pauses_.count() > 0) {
     notes.push_back(
-        fmt::format("{} done wholly within the first pause; pauses here are PerfView's, which leave out "
-                    "those {:.3f} ms (at most {:.3f} ms in one GC; see uncounted_pause_ns in JSON or CSV)",
+        fmt::format("{} done wholly within the first pause; PerfView's pause figures, and so ours, leave out "
+                    "those {:.3f} ms "
+                    "(GC {} has the most: {:.3f} ms)",
                     trace::SoManyWere(uncounted_pauses_.count(), "background GC"),
-                    static_cast<double>(*uncounted_pauses_.sum()) / 1e6,
+                    static_cast<double>(*uncounted_pauses_.sum()) / 1e6, most_uncounted_gc_,
                     static_cast<double>(*uncounted_pauses_.max()) / 1e6));
   }
   if (model_.partial_gcs() > 0) {

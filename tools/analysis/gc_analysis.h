@@ -65,6 +65,7 @@ class GcAnalysis : public View {
   gc::GcModel model_;
   gc::GcSummary summary_;
   gc::Distribution uncounted_pauses_;
+  std::uint32_t most_uncounted_gc_ = 0;
   RootTotals roots_;
   AllocationTotals allocation_;
   std::map<Grounds, Counts> grounds_;

@@ -14,7 +14,7 @@ constexpr std::string_view kColumns[] = {
     "number",           "pause_start_ns",  "generation",       "kind",
     "reason",           "pause_ns",        "before_bytes",     "after_bytes",
     "promoted_bytes",   "allocated_bytes", "gen0_after_bytes", "gen1_after_bytes",
-    "gen2_after_bytes", "loh_after_bytes", "poh_after_bytes",
+    "gen2_after_bytes", "loh_after_bytes", "poh_after_bytes",  "uncounted_pause_ns",
 };
 
 // The page is report.html around one block of JSON.

@@ -1,6 +1,7 @@
 namespace GcProgram.Scenarios;
 
-/// `nested`: background collections, until allocation has caused another collection within one.
+/// `nested`: background collections, until allocation has caused another collection within one. Then
+/// one that a growing heap causes, which starts with a collection of the young generations.
 static class Nested
 {
     public static void Run(string? _)
@@ -17,6 +18,8 @@ static class Nested
             SpinWait.SpinUntil(() => GC.GetGCMemoryInfo(GCKind.Background).Index != last, TimeSpan.FromMinutes(1));
             if (wasRunning) break;
         }
-        GC.KeepAlive(live);
+        List<Node> more = [live];
+        long before = GC.GetGCMemoryInfo(GCKind.Background).Index;
+        while (GC.GetGCMemoryInfo(GCKind.Background).Index == before && more.Count < 5000) more.Add(Heap.Tree(10));
     }
 }
