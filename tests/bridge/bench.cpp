@@ -1,4 +1,6 @@
 // What the bridge costs when nothing listens, and what an event costs through us and through .NET.
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -18,26 +20,49 @@ double Median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-// Whole runs, so that loading the bridge counts too.
+struct Seconds {
+  double wall;
+  double cpu;
+};
+
+Seconds Clocks() {
+  rusage children{};
+  getrusage(RUSAGE_CHILDREN, &children);
+  return {std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(),
+          static_cast<double>(children.ru_utime.tv_sec + children.ru_stime.tv_sec) +
+              static_cast<double>(children.ru_utime.tv_usec + children.ru_stime.tv_usec) / 1e6};
+}
+
+// A whole run, so that loading the bridge counts too.
+Seconds TimeAllocation(const Environment& gc) {
+  const Seconds start = Clocks();
+  OutputOf({GcProgram({"allocate=100000"}), gc});
+  const Seconds end = Clocks();
+  return {end.wall - start.wall, end.cpu - start.cpu};
+}
+
+// A machine's speed drifts by more than the goal, so neighbouring runs are compared, in either order.
 void CompareIdleRuns() {
-  constexpr int kRounds = 15;
-  const auto seconds_with = [](const Environment& gc) {
-    const auto start = std::chrono::steady_clock::now();
-    OutputOf({GcProgram({"allocate=100000"}), gc});
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  struct Pair {
+    Seconds bridged, alone;
   };
-  // A machine's speed drifts by more than the goal, so neighbouring runs are compared, in either order.
-  std::map<double, std::pair<double, double>> by_ratio;
-  for (int round = 0; round < kRounds; ++round) {
-    const Environment alone{{"DOTNET_GCName", "libclrgcexp.so"}};
-    const double before = round % 2 == 0 ? seconds_with(alone) : 0;
-    const double bridged = seconds_with({{"DOTNET_GCPath", Bridge()}});
-    const double plain = round % 2 == 0 ? before : seconds_with(alone);
-    by_ratio[bridged / plain] = {bridged, plain};
+  const Environment alone{{"DOTNET_GCName", "libclrgcexp.so"}};
+  std::vector<Pair> pairs(15);
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    if (i % 2 == 0) pairs[i].alone = TimeAllocation(alone);
+    pairs[i].bridged = TimeAllocation({{"DOTNET_GCPath", Bridge()}});
+    if (i % 2 != 0) pairs[i].alone = TimeAllocation(alone);
   }
-  const auto [bridged, plain] = std::next(by_ratio.begin(), std::ssize(by_ratio) / 2)->second;
-  bench::PrintRatio("allocating .NET program, idle bridge / same GC alone (median pair)", bridged, plain, "s",
-                    {Goal::kAtMost, 1.01});
+  const auto print_median = [&](const std::string& name, double Seconds::* clock) {
+    std::sort(pairs.begin(), pairs.end(), [&](const Pair& a, const Pair& b) {
+      return a.bridged.*clock / a.alone.*clock < b.bridged.*clock / b.alone.*clock;
+    });
+    const Pair& median = pairs[pairs.size() / 2];
+    bench::PrintRatio("allocating .NET program, idle bridge / same GC alone, " + name, median.bridged.*clock,
+                      median.alone.*clock, "s", {Goal::kAtMost, 1.01});
+  };
+  print_median("wall time", &Seconds::wall);
+  print_median("CPU time", &Seconds::cpu);
 }
 
 void CompareEvents() {
