@@ -219,7 +219,8 @@ void Write(const Event& event, const Payload& payload) noexcept {
       if (bit == 0 || !HasRoom(*stream, payload)) [[unlikely]]
         continue;
       Append(*stream, ticks, event, payload);
-      if ((sessions ^= bit) == 0) [[likely]]
+      sessions ^= bit;
+      if (sessions == 0) [[likely]]
         return;
     }
   }
@@ -270,6 +271,7 @@ bool ExclusiveDelivery::is_whole() const noexcept {
   return !scope_.has_lost && eventpipe::Channel::IsOpen(scope_.session);
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the session.
 void ExclusiveDelivery::FailSession(const std::string& reason) noexcept {
   eventpipe::Registry::Get().Disable(scope_.session, reason);
 }

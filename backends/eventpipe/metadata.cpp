@@ -55,7 +55,7 @@ Shape CountedArray(Shape element) {
   return {TypeCode::kArray, {std::move(element)}};
 }
 
-Shape FixedArray(Shape element, std::size_t count) {
+Shape FixedArray(const Shape& element, std::size_t count) {
   if (!element.is_whole || count > kMaxUnrolledElements ||
       count * element.CountValues() > kMaxDescribedValues) {
     return Indescribable();

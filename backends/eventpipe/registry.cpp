@@ -43,7 +43,8 @@ void EnableEvent(Event& event, std::uint64_t session_bit) {
 void DisableEvents(const Provider& provider, std::uint64_t session_bits) noexcept {
   for (Event& event : provider.events()) {
     if ((event.eventpipe_sessions.load(std::memory_order_relaxed) & session_bits) == 0) continue;
-    if ((event.eventpipe_sessions &= ~session_bits) == 0) event.audience.fetch_and(~audience::kEventPipe);
+    event.eventpipe_sessions &= ~session_bits;
+    if (event.eventpipe_sessions == 0) event.audience.fetch_and(~audience::kEventPipe);
   }
 }
 

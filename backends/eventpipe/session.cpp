@@ -134,8 +134,8 @@ Session::~Session() { Stop(); }
 
 SessionId Session::id() const noexcept { return state_->id(); }
 bool Session::has_ended() const noexcept { return state_->has_ended(); }
-void Session::Pause() { Registry::Get().SetPaused(id(), true); }
-void Session::Resume() { Registry::Get().SetPaused(id(), false); }
+void Session::Pause() { Registry::Get().SetPaused(state_->id(), true); }
+void Session::Resume() { Registry::Get().SetPaused(state_->id(), false); }
 
 SessionResult Session::Stop() {
   Registry::Get().End(id());
