@@ -298,7 +298,7 @@ void FireHeapStats(const HeapState& heap, const CollectionInfo& info, const Coll
 template <class Value>
 struct Batch : Instance {
   bool is_full() const { return Values.size() >= (kMaxPayloadBytes - 256) / sizeof(Value); }
-  void Flush(void (*fire)(const Batch&)) {
+  void Flush(auto fire) {
     if (Values.empty()) return;
     fire(*this);
     Values.clear();
@@ -409,8 +409,10 @@ struct SurvivorBatches {
   Batch<GCBulkSurvivingObjectRangesValues> stayed;
 
   void Flush(bool even_if_short) {
-    if (even_if_short || moved.is_full()) moved.Flush(latest::FireGCBulkMovedObjectRanges);
-    if (even_if_short || stayed.is_full()) stayed.Flush(latest::FireGCBulkSurvivingObjectRanges);
+    if (even_if_short || moved.is_full())
+      moved.Flush([](const auto& facts) { latest::FireGCBulkMovedObjectRanges(facts); });
+    if (even_if_short || stayed.is_full())
+      stayed.Flush([](const auto& facts) { latest::FireGCBulkSurvivingObjectRanges(facts); });
   }
 };
 
@@ -487,20 +489,21 @@ void AllocationSampler::Allocated(const Object* object, Generation generation, s
   struct SampleFacts : ObjectFacts {
     std::size_t ObjectCountForTypeSample, TotalSizeForTypeSample;
   };
-  const auto sample = [&](auto& samples, std::size_t interval, void (*fire)(const SampleFacts&)) {
+  const auto sample = [&](auto& samples, std::size_t interval, auto fire) {
     const auto [entry, is_first] = samples.try_emplace(&object->type());
     Sample& since = entry->second;
     ++since.objects;
     since.bytes += object->size();
     if (since.bytes < interval && !is_first) return;
     MentionType(object->type());
-    fire({ObjectFacts(object), since.objects, since.bytes});
+    fire(SampleFacts{ObjectFacts(object), since.objects, since.bytes});
     since = {};
   };
   if (latest::IsEnabledGCSampledObjectAllocationHigh())
-    sample(high_, kHighSampleBytes, latest::FireGCSampledObjectAllocationHigh);
+    sample(high_, kHighSampleBytes,
+           [](const auto& facts) { latest::FireGCSampledObjectAllocationHigh(facts); });
   if (latest::IsEnabledGCSampledObjectAllocationLow())
-    sample(low_, kLowSampleBytes, latest::FireGCSampledObjectAllocationLow);
+    sample(low_, kLowSampleBytes, [](const auto& facts) { latest::FireGCSampledObjectAllocationLow(facts); });
 }
 
 void HandleSet(const HeapState& heap, const HandleSlot& handle) {

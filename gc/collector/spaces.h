@@ -62,7 +62,7 @@ class Arena {
 
   Card& CardFor(Address address) const { return cards_[(address - range_.begin) / detail::kCardBytes]; }
   Card& BundleFor(Address address) const { return bundles_[(address - range_.begin) / detail::kBundleBytes]; }
-  void Remember(Address slot, Card card) {
+  void Remember(Address slot, Card card) const {
     CardFor(slot) = std::max(CardFor(slot), card);
     BundleFor(slot) = std::max(BundleFor(slot), card);
   }

@@ -45,14 +45,14 @@ TEST(ManifestEdit, AloneAddsTheAddressToAllocationTicks) {
                  manifest = copy / "manifest/gc-events.man";
   fs::create_directory(copy);
   for (const char* part :
-       {"CMakeLists.txt", "backends", "cmake", "gc", "generated", "generator", "manifest"}) {
+       {"CMakeLists.txt", "backends", "cmake", "gc", "generated", "generator", "manifest", "tools"}) {
     fs::copy(SourceDir() / part, copy / part, fs::copy_options::recursive);
   }
   const std::string up_to_v3 = Without(ReadFile(manifest), "GCAllocationTick_V4");
   WriteFile(manifest, Without(up_to_v3, "GCAllocationTick_V3"));
   OutputOf({{CMAKE_PROGRAM, "-S", SourceDir() / "tests/collector/edit", "-B", build,
-             "-DPROJECT_COPY=" + copy.string(), "-DCMAKE_CXX_COMPILER=" CXX_PROGRAM,
-             "-DGCEVENTS_GENERATOR=" GENERATOR_PROGRAM}});
+             "-DPROJECT_COPY=" + copy.string(), std::string("-DCMAKE_CXX_COMPILER=") + CXX_PROGRAM,
+             std::string("-DGCEVENTS_GENERATOR=") + GENERATOR_PROGRAM}});
 
   for (const int version : {2, 3}) {
     if (version == 3) WriteFile(manifest, up_to_v3);

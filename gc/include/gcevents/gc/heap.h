@@ -59,8 +59,8 @@ class Heap {
 
   // DefineType<Node>("Node", &Node::left, &Node::right). Name every Ref in T.
   template <class T, class... Fields>
-  const Type& DefineType(std::string name, Fields... references) {
-    return DefineType(Describe<T>(std::move(name), references...));
+  const Type& DefineType(const std::string& name, Fields... references) {
+    return DefineType(Describe<T>(name, references...));
   }
 
   template <class Element>
@@ -75,14 +75,14 @@ class Heap {
 
   // What DefineType<T> defines, for a caller who wants to add a finalizer.
   template <class T, class... Fields>
-  static TypeDescription Describe(std::string name, Fields... references) {
+  static TypeDescription Describe(const std::string& name, Fields... references) {
     static_assert(std::is_base_of_v<Object, T> && !std::is_polymorphic_v<T> &&
                   std::is_trivially_destructible_v<T> && alignof(T) == kWordBytes);
     const auto sample = std::make_unique<T>();
     [[maybe_unused]] const auto offset_of = [&]<class Target>(const Ref<Target>& field) {
       return reinterpret_cast<std::uintptr_t>(&field) - reinterpret_cast<std::uintptr_t>(sample.get());
     };
-    return {.name = std::move(name), .size = sizeof(T), .references = {offset_of((*sample).*references)...}};
+    return {.name = name, .size = sizeof(T), .references = {offset_of((*sample).*references)...}};
   }
 
   // These five are safepoints for a mutator that calls them.
