@@ -15,14 +15,6 @@ bool IsStrong(RootKind kind) {
   return kind == RootKind::kStatic || kind == RootKind::kStrongHandle || kind == RootKind::kPinnedHandle;
 }
 
-// Objects that refer to each other tend to have been allocated together, in one order or the other.
-void PrefetchAround([[maybe_unused]] Address object) {
-#if defined(__GNUC__)
-  __builtin_prefetch(ObjectAt(object - 512));
-  __builtin_prefetch(ObjectAt(object + 512));
-#endif
-}
-
 class Collection final : public MarkedHeap {
  public:
   Collection(HeapState& heap, CollectionInfo& info, Generation requested)

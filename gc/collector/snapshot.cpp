@@ -1,8 +1,10 @@
 #include "gc/collector/snapshot.h"
 
+#include <gcevents/export.h>
+
 #include <unordered_set>
 
-#include "gc/collector/os.h"
+#include "gc/collector/spaces.h"
 
 namespace gcevents::gc {
 namespace {
@@ -16,11 +18,14 @@ class Walker {
 
   void Run(const MarkedHeap& heap) {
     heap.ForEachRoot([this](const RootInfo& root) { VisitRoot(root); });
-    heap.ForEachObject([this](Object* object) { VisitObject(object); });
+    heap.ForEachObject([this](Object* object) {
+      PrefetchAround(AddressOf(object));
+      VisitObject(object, /*is_frozen=*/false);
+    });
     while (!frozen_to_visit_.empty()) {
       const Object* object = frozen_to_visit_.back();
       frozen_to_visit_.pop_back();
-      VisitObject(object);
+      VisitObject(object, /*is_frozen=*/true);
     }
   }
 
@@ -30,11 +35,12 @@ class Walker {
   void VisitRoot(const RootInfo& root) {
     NoteIfFrozen(root.object);
     if (root.dependent != nullptr) NoteIfFrozen(root.dependent);
-    visitor_.VisitRoot({root.kind, root.id, root.object, TypeIdOf(root.object), root.dependent, root.name});
+    const std::uint64_t type = TypeIdOf(root.object->type(), IsFrozen(root.object));
+    visitor_.VisitRoot({root.kind, root.id, root.object, type, root.dependent, root.name});
   }
 
-  void VisitObject(const Object* object) {
-    visitor_.VisitObject(object, object->size(), TypeIdOf(object));
+  GCEVENTS_INLINE void VisitObject(const Object* object, bool is_frozen) {
+    visitor_.VisitObject(object, object->size(), TypeIdOf(object->type(), is_frozen));
     object->ForEachReference([this](const Object* target) {
       NoteIfFrozen(target);
       visitor_.VisitReference(target);
@@ -42,20 +48,28 @@ class Walker {
   }
 
   void NoteIfFrozen(const Object* object) {
-    if (IsFrozen(object) && frozen_.insert(object).second) frozen_to_visit_.push_back(object);
+    if (IsFrozen(object)) [[unlikely]] {
+      NoteFrozen(object);
+    }
+  }
+
+  GCEVENTS_NOINLINE void NoteFrozen(const Object* object) {
+    if (frozen_.insert(object).second) frozen_to_visit_.push_back(object);
   }
 
   // Also tells the visitor of a type that is new to it.
-  std::uint64_t TypeIdOf(const Object* object) {
-    const Type& type = object->type();
-    const bool is_frozen = IsFrozen(object);
+  std::uint64_t TypeIdOf(const Type& type, bool is_frozen) {
     const std::size_t key = 2 * type.index + (is_frozen ? 1 : 0);
     if (key >= is_told_.size() || is_told_[key] == 0) [[unlikely]] {
-      is_told_.resize(std::max(is_told_.size(), key + 1));
-      is_told_[key] = 1;
-      visitor_.VisitType(DescriptionOf(type, is_frozen));
+      Tell(key, type, is_frozen);
     }
     return IdOf(type, is_frozen);
+  }
+
+  GCEVENTS_NOINLINE void Tell(std::size_t key, const Type& type, bool is_frozen) {
+    is_told_.resize(std::max(is_told_.size(), key + 1));
+    is_told_[key] = 1;
+    visitor_.VisitType(DescriptionOf(type, is_frozen));
   }
 
   HeapVisitor& visitor_;

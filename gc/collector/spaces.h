@@ -20,6 +20,14 @@ namespace gcevents::gc {
 
 using detail::Card;
 
+// Objects that refer to each other tend to have been allocated together, in one order or the other.
+inline void PrefetchAround([[maybe_unused]] Address object) {
+#if defined(__GNUC__)
+  __builtin_prefetch(ObjectAt(object - 512));
+  __builtin_prefetch(ObjectAt(object + 512));
+#endif
+}
+
 // The reservation, with a bit for each word and a card for each 512 bytes.
 //
 // A bit marks the start of an object that survived its last collection, or that is large or pinned.

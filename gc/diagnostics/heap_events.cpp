@@ -33,9 +33,11 @@ class Series {
  public:
   explicit Series(const Check& check) : check_(check) {}
 
-  // The place of the next value, for the caller to fill.
+  // The place of the next value, for the caller to fill. Not for values with text.
   Value& Add() {
-    if (count_ * sizeof(Value) + text_bytes_ > kRoom - sizeof(Value)) Flush();
+    if (count_ == kRoom / sizeof(Value)) [[unlikely]] {
+      Flush();
+    }
     return values_[count_++];
   }
 
@@ -47,7 +49,7 @@ class Series {
     text_bytes_ += bytes;
   }
 
-  void Flush() {
+  GCEVENTS_NOINLINE void Flush() {
     if (count_ == 0) return;
     kFire({{}, index_++, std::span(values_).first(count_)});
     count_ = text_bytes_ = 0;
