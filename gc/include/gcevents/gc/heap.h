@@ -64,10 +64,10 @@ class Heap {
   }
 
   template <class Element>
-  const Type& DefineArrayType(std::string name) {
+  const Type& DefineArrayType(const std::string& name) {
     static_assert(alignof(Element) <= kWordBytes &&
                   (kIsRef<Element> || std::is_trivially_copyable_v<Element>));
-    return DefineType({.name = std::move(name),
+    return DefineType({.name = name,
                        .size = sizeof(Array<Element>),
                        .element_size = sizeof(Element),
                        .elements_are_references = kIsRef<Element>});
