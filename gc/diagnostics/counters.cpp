@@ -48,6 +48,12 @@ class GcCounters::Impl {
     model_.Add(event);
   }
 
+  // `stats` keeps PerfView's figure for a pause and shows the rest beside it. A counter has one number.
+  void Count(GcRecord gc) {
+    gc.pause += gc.uncounted_pause.value_or(Nanoseconds{});
+    gcs_.Add(gc);
+  }
+
   // The listeners' lock guards all of these.
   Nanoseconds window_start_ = Now();
   Nanoseconds last_time_ = window_start_;
@@ -55,7 +61,7 @@ class GcCounters::Impl {
   Nanoseconds paused_before_{};
   PerHeapKind allocated_before_;
   GcSummary gcs_;
-  GcModel model_{[this](const GcRecord& gc) { gcs_.Add(gc); }, GcModel::Delivery::kAtOnce};
+  GcModel model_{[this](const GcRecord& gc) { Count(gc); }, GcModel::Delivery::kAtOnce};
 
   Listener listener_{
       [](const ProviderInfo& /*provider*/, const EventInfo& event) { return GcModel::IsEssential(event); },
