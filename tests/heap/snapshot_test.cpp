@@ -8,7 +8,6 @@
 #include <deque>
 #include <mutex>
 #include <nlohmann/json.hpp>
-#include <regex>
 #include <set>
 
 #include "tests/heap/fixtures.h"
@@ -258,18 +257,17 @@ TEST_F(Snapshot, ComesInTheFirstFullCollectionHoweverManyThereAre) {
 }
 
 TEST_F(Snapshot, TheManifestSaysTrulyWhatIsFired) {
-  const std::regex of_snapshots("GCBulk(Node|Edge|Root.*|RCW)|GenAware.*|NonGCSegmentRange");
+  const testing::Matcher<std::string> of_snapshots =
+      testing::MatchesRegex("GCBulk(Node|Edge|Root.*|RCW)|GenAware.*|NonGCSegmentRange");
   std::set<std::string> marked, fired;
   for (const auto& provider : OurManifest().providers) {
     for (const auto& event : provider.events) {
       const bool is_ours = event.fired_by.find("collector") != std::string::npos;
-      if (is_ours && std::regex_match(event.symbol, of_snapshots)) marked.insert(event.symbol);
+      if (is_ours && of_snapshots.Matches(event.symbol)) marked.insert(event.symbol);
     }
   }
   const Listener listener(
-      [&](const ProviderInfo&, const EventInfo& event) {
-        return std::regex_match(event.symbol, of_snapshots);
-      },
+      [&](const ProviderInfo&, const EventInfo& event) { return of_snapshots.Matches(event.symbol); },
       [&](const ProviderInfo&, const EventInfo& event, Bytes) { fired.insert(event.symbol); });
   const GenAwareScope scope(dir_, {{"GEN", "0"}});
   Zoo().heap.Collect(gc::kGen0);
