@@ -64,13 +64,6 @@ void RemoveSocketOfEnded(int pid) {
   if (kill(pid, 0) != 0 && errno == ESRCH) fs::remove(clr::SocketOf(pid), ignored);
 }
 
-std::string ExpandPid(std::string trace, int pid) {
-  for (std::size_t at = 0; (at = trace.find(clr::kPidPattern, at)) != std::string::npos;) {
-    trace.replace(at, clr::kPidPattern.size(), std::to_string(pid));
-  }
-  return trace;
-}
-
 class RunCommand : public Command {
  public:
   void Declare(Arguments& arguments) override {
@@ -106,11 +99,15 @@ class RunCommand : public Command {
     for (const auto& [pid, message] : refused) {
       if (shown.insert(message).second) fmt::print(stderr, "{}", message);
     }
-    for (const auto& [pid, pattern] : traced) {
+    for (const auto& [pid, trace] : traced) {
       RemoveSocketOfEnded(pid);
-      const std::string trace = ExpandPid(pattern, pid);
-      if (!fs::is_regular_file(trace)) continue;
-      if (traced.size() > 1) fmt::print(stderr, "gcevents: process {}{}\n", pid, trace_ ? ": " + trace : "");
+      if (!fs::is_regular_file(trace)) {
+        if (with_stats_) fmt::print(stderr, "gcevents: process {} left no trace file to sum up\n", pid);
+        continue;
+      }
+      if (traced.size() > 1 || (trace_ && trace != fs::absolute(*trace_))) {
+        fmt::print(stderr, "gcevents: process {}{}\n", pid, trace_ ? ": " + trace : "");
+      }
       if (with_stats_) {
         const HelperResult stats = RunHelper({{"/proc/self/exe", "stats", "--summary", trace}});
         fmt::print(stderr, "{}{}", stats.out, stats.err);

@@ -95,6 +95,12 @@ void ReportToRun(const char* ending, const std::string& content) {
   }
 }
 
+// gc.nettrace becomes gc.{pid}.nettrace.
+fs::path WithPid(fs::path trace) {
+  const fs::path extension = trace.extension();
+  return trace.replace_extension(kPidPattern) += extension;
+}
+
 // The first program keeps the name that was asked for, also once it has ended.
 fs::path TraceFor(Role role) {
   const char* asked = std::getenv(kTraceVariable);
@@ -104,8 +110,22 @@ fs::path TraceFor(Role role) {
     return trace;
   }
   if (is_other(trace)) return {};  // A pipe has room for one.
-  const fs::path extension = trace.extension();
-  return trace.replace_extension(kPidPattern) += extension;
+  return WithPid(trace);
+}
+
+// Empty if the session did not start. Where another process records to the file, it takes a name with the
+// process id. So what has the name that was asked for may be the trace of another run.
+fs::path TraceInUse(const fs::path& pattern) {
+  for (std::string name : {pattern, WithPid(pattern)}) {
+    for (std::size_t at = 0; (at = name.find(kPidPattern, at)) != std::string::npos;) {
+      name.replace(at, kPidPattern.size(), std::to_string(getpid()));
+    }
+    std::error_code ignored;
+    for (const auto& open_file : fs::directory_iterator("/proc/self/fd", ignored)) {
+      if (equivalent(open_file, name, ignored)) return name;
+    }
+  }
+  return {};
 }
 
 }  // namespace
@@ -128,7 +148,7 @@ void BeginTracing() {
   const fs::path trace = TraceFor(role);
   if (std::getenv(kTraceVariable) != nullptr) setenv(kTraceVariable, trace.c_str(), 1);
   ReleaseEnvironmentSession();
-  ReportToRun(kTracedEnding, trace);
+  ReportToRun(kTracedEnding, TraceInUse(trace));
 
   const fs::path socket = gc::OpenDiagnostics({.path = SocketOf(getpid())});
   if (role == Role::kFirstUnderRun && !socket.empty()) {

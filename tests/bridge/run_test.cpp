@@ -95,6 +95,25 @@ TEST_F(Run, PrintsTheSummaryAtExit) {
   EXPECT_THAT(without_trace.err, testing::ContainsRegex("all +41 "));
 }
 
+TEST_F(Run, NeverSumsUpTheTraceOfAnotherRun) {
+  Process first({Traced(GcProgram({"blocking", Gate("second has run")}))});
+  ASSERT_TRUE(IsAt(first, "second has run"));
+  const Outcome second = RunCommand({UnderRun({"--stats", "--trace", trace_}, GcProgram({"blocking=40"}))});
+  Open("second has run");
+  ExpectWholeTrace(first.Wait().out);
+
+  const fs::path own = fs::path(trace_).replace_extension(ValueOf("pid", second.out) + ".nettrace");
+  EXPECT_THAT(second.err, HasSubstr(own.string()));
+  EXPECT_THAT(second.err, testing::ContainsRegex("all +41 "));
+}
+
+TEST_F(Run, SaysSoWhenThereIsNothingToSumUp) {
+  const Outcome outcome =
+      RunCommand({UnderRun({"--stats", "--trace", folder_ / "missing/gc.nettrace"}, GcProgram({}))});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("left no trace file"));
+}
+
 TEST_F(Run, GivesChildrenAndLaterProgramsTracesOfTheirOwn) {
   const Words twice = {"sh", "-c", R"("$@" blocking child=blocking=7 blocking; "$@" | sed 's/^/later /')",
                        "sh"};
