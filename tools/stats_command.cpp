@@ -31,6 +31,8 @@ class StatsCommand : public Command {
   int Run() override {
     if (format_ != "csv" && options_.table != "gcs")
       throw std::invalid_argument("--table needs --format csv");
+    if (format_ == "csv" && options_.gc && (options_.table != "gcs" || options_.summary_only))
+      throw std::invalid_argument("that table sums up every GC; for one GC's, use --format json");
     const auto make = format_ == "text"   ? analysis::TextStats
                       : format_ == "json" ? analysis::JsonStats
                                           : analysis::CsvStats;

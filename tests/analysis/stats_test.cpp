@@ -67,6 +67,24 @@ TEST_F(Stats, WhatWasNotRecordedIsNeverZero) {
                           testing::StartsWith("1,1000,1,\"blocking\",\"AllocSmall\",2500000,10,,")));
 }
 
+TEST_F(Stats, HasTheFiguresThatTheLiveCountersHave) {
+  TraceBuilder trace;
+  for (uint64_t i = 1; i <= 100; ++i) trace.FireGc(i, i * 1'000'000, i * 1000);
+  const json all = Json(trace.Finish())["generations"].back();
+  EXPECT_EQ(all.at("pause_min_ns"), 1000);
+  EXPECT_NEAR(all.at("pause_p95_ns").get<double>(), 95'000, 950);
+  EXPECT_EQ(all.at("between_min_ns"), 901'000);
+  EXPECT_NEAR(all.at("between_p95_ns").get<double>(), 995'000, 9950);
+  EXPECT_EQ(all.at("between_max_ns"), 999'000);
+  EXPECT_THAT(Gcevents({"stats", "--summary"}).out, HasSubstr(" p95 "));
+}
+
+TEST_F(Stats, TheTotalsOfAllGcsNeverPassForThoseOfOne) {
+  const Outcome outcome = Gcevents(ManyGcs(3), {"stats", "--format", "csv", "--table", "roots", "--gc", "2"});
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.out, IsEmpty());
+}
+
 TEST_F(Stats, WithoutGcEventsItSaysWhatToRecord) {
   TraceBuilder trace;
   trace.Fire("SetGCHandle", 5);
