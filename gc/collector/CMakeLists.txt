@@ -1,5 +1,5 @@
 add_library(gcevents_collector STATIC
-  allocation.cpp collection.cpp events.cpp frozen.cpp handles.cpp heap.cpp snapshot.cpp spaces.cpp
+  allocation.cpp collection.cpp events.cpp fork.cpp frozen.cpp handles.cpp heap.cpp snapshot.cpp spaces.cpp
   threads.cpp walk.cpp $<IF:$<BOOL:${WIN32}>,os_windows.cpp,os_posix.cpp>)
 add_library(gcevents::collector ALIAS gcevents_collector)
 set_target_properties(gcevents_collector PROPERTIES EXPORT_NAME collector)

@@ -39,6 +39,8 @@ class FrozenSpace {
   Totals totals() const;
   void ForEachObject(const MarkedHeap::ObjectVisitor& visit) const;
 
+  std::mutex& mutex() const { return mutex_; }  // To hold across a fork.
+
  private:
   mutable std::mutex mutex_;
   std::list<os::Mapping> mappings_;

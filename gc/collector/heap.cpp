@@ -50,6 +50,17 @@ void Check(TypeDescription& type) {
   }
 }
 
+class ObserverScope {
+ public:
+  explicit ObserverScope(HeapState& heap) : heap_(heap) { heap_.observed_by = std::this_thread::get_id(); }
+  ~ObserverScope() { heap_.observed_by = std::thread::id(); }
+  ObserverScope(const ObserverScope&) = delete;
+  ObserverScope& operator=(const ObserverScope&) = delete;
+
+ private:
+  HeapState& heap_;
+};
+
 bool TakeNotice(HeapState& heap, bool& notice, std::chrono::milliseconds timeout) {
   const auto longest = std::chrono::milliseconds(std::chrono::years(100));  // Or the clock overflows.
   Lock lock(heap.mutex);
@@ -91,6 +102,7 @@ void HeapState::Collect(Lock& lock, Generation requested, Reason reason) {
   const Clock::time_point start = Clock::now();
   StopWorld(lock);
   events::SuspendEnd();
+  const ObserverScope observing(*this);
 
   if (diagnostics->CollectionStarting()) {
     requested = kGen2;
@@ -110,6 +122,7 @@ void HeapState::Collect(Lock& lock, Generation requested, Reason reason) {
   events::RestartEnd();
   last_collection = info;
   for (Observer* observer : options.observers) observer->CollectionFinished(info);
+  if (!finalization.queue.empty()) EnsureFinalizerThread();
 }
 
 void HeapState::CollectForSnapshot() {
@@ -188,6 +201,8 @@ Heap::Heap(const HeapOptions& options) {
   try {
     if (options.diagnostics) OpenDiagnostics();  // First, so that a tool that launched us sees everything.
     state_ = std::make_unique<HeapState>(options);
+    state_->finalization.heap = this;
+    FollowForks(state_.get());
   } catch (...) {
     heap_exists = false;
     throw;
@@ -200,6 +215,7 @@ Heap::~Heap() {
   state_->finalization.wake.notify_one();
   lock.unlock();
   if (state_->finalization.thread.joinable()) state_->finalization.thread.join();
+  FollowForks(nullptr);
   state_.reset();
   heap_exists = false;
 }
@@ -211,9 +227,7 @@ const Type& Heap::DefineType(TypeDescription description) {
 
   const Lock lock(state_->mutex);
   if (state_->types.size() == kMaxTypes) throw std::length_error("a heap has at most 262,144 types");
-  if (std::thread& thread = state_->finalization.thread; type.finalizer && !thread.joinable()) {
-    thread = std::thread([this] { state_->RunFinalizers(*this); });
-  }
+  if (type.finalizer) state_->EnsureFinalizerThread();
   type.index = static_cast<std::uint32_t>(state_->types.size());
   const Type& defined = state_->types.emplace_back(std::move(type));
   ++state_->type_count;

@@ -1,4 +1,5 @@
-// Virtual memory. Addresses and sizes are multiples of kPageBytes unless a function says otherwise.
+// Virtual memory, and forks. Addresses and sizes are multiples of kPageBytes unless a function says
+// otherwise.
 #pragma once
 
 #include <gcevents/gc/object.h>
@@ -49,6 +50,9 @@ bool Commit(Range pages);    // Pages that were committed keep their contents; t
 void Decommit(Range pages);  // They need not be committed.
 void PreferHugePages(Range pages);
 std::size_t PhysicalMemory();
+
+// Does nothing where there is no fork.
+void AtFork(void (*before)(), void (*in_parent)(), void (*in_child)());
 
 }  // namespace os
 }  // namespace gcevents::gc

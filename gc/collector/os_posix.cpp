@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <gcevents/gc/heap.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -41,6 +42,10 @@ void PreferHugePages(Range pages) { madvise(ObjectAt(pages.begin), pages.size, M
 
 std::size_t PhysicalMemory() {
   return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+}
+
+void AtFork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
+  pthread_atfork(before, in_parent, in_child);
 }
 
 }  // namespace gcevents::gc::os

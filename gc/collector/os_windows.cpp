@@ -57,4 +57,6 @@ std::size_t PhysicalMemory() {
   return status.ullTotalPhys;
 }
 
+void AtFork(void (* /*before*/)(), void (* /*in_parent*/)(), void (* /*in_child*/)()) {}
+
 }  // namespace gcevents::gc::os

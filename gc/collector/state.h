@@ -46,7 +46,8 @@ struct Finalization {
   bool is_running = false;
   bool should_exit = false;
   std::condition_variable wake;
-  std::thread thread;
+  std::thread thread;    // A forked child has none until it needs one.
+  Heap* heap = nullptr;  // For that thread's Mutator.
 };
 
 // When each generation is due.
@@ -95,7 +96,9 @@ struct HeapState {
   void WaitSafely(Lock& lock, const std::function<bool()>& condition,
                   Clock::time_point deadline = Clock::time_point::max());
   void WaitForFinalizers(Lock& lock, Clock::time_point deadline);
-  void RunFinalizers(Heap& heap);
+  void EnsureFinalizerThread();
+  void RunFinalizers();
+  void ForgetOtherThreads();  // In a forked child.
   template <class Visit>
   void ForEachStackRoot(Visit&& visit) const {
     for (const Mutator* mutator : mutators) {
@@ -129,6 +132,7 @@ struct HeapState {
   std::size_t running = 0;   // Mutators that a collection would have to wait for.
   std::size_t resuming = 0;  // Those that wait for a collection to end.
   std::atomic<bool> stop_requested = false;
+  std::atomic<std::thread::id> observed_by{};  // The thread that holds the lock and may call observers.
 
   Arena arena;
   FixedSpace pinned, large;
@@ -148,6 +152,9 @@ struct HeapState {
   std::shared_ptr<void> announcer;  // Tells each new session of the heap.
   std::optional<HeapDiagnostics> diagnostics;
 };
+
+// Keeps this heap, or none, fit for use in the child of a fork.
+void FollowForks(HeapState* heap);
 
 // Marks and compacts, with the world stopped. Fills in `info`.
 void RunCollection(HeapState& heap, CollectionInfo& info, Generation requested) noexcept;

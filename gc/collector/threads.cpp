@@ -83,11 +83,33 @@ Blocking::~Blocking() {
 
 void HeapState::WaitForFinalizers(Lock& lock, Clock::time_point deadline) {
   if (std::this_thread::get_id() == finalization.thread.get_id()) return;
+  if (!finalization.queue.empty()) EnsureFinalizerThread();
   WaitSafely(lock, [&] { return finalization.queue.empty() && !finalization.is_running; }, deadline);
 }
 
-void HeapState::RunFinalizers(Heap& heap) {
-  Mutator mutator(heap);
+void HeapState::EnsureFinalizerThread() {
+  if (finalization.should_exit || finalization.thread.joinable()) return;
+  finalization.thread = std::thread([this] { RunFinalizers(); });
+}
+
+// What stands for a thread that is gone, or counts it as a waiter, can be neither used nor destroyed.
+void HeapState::ForgetOtherThreads() {
+  for (Mutator* mutator : mutators) {
+    if (mutator != this_mutator) RetireContext(*mutator);
+  }
+  std::erase_if(mutators, [](const Mutator* mutator) { return mutator != this_mutator; });
+  running = IsRunningMutator() ? 1 : 0;
+  resuming = 0;
+  stop_requested = false;
+  std::construct_at(&changed);
+  std::construct_at(&finalization.wake);
+  if (finalization.thread.get_id() == std::this_thread::get_id()) return;
+  std::construct_at(&finalization.thread);
+  finalization.is_running = false;
+}
+
+void HeapState::RunFinalizers() {
+  Mutator mutator(*finalization.heap);
   Root<> current(mutator);
   Lock lock(mutex);
   while (!finalization.should_exit) {

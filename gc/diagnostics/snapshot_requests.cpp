@@ -44,7 +44,16 @@ SnapshotRequests::SnapshotRequests(std::function<void()> collect) : collect_(std
 
 void SnapshotRequests::StopListening() {
   observer_.reset();
+  ForgetInheritedWorker();
   worker_ = {};  // Waits for it.
+}
+
+// To wait for a thread of the parent is to wait for whichever of ours has been given its stack.
+void SnapshotRequests::ForgetInheritedWorker() {
+  if (process_ == process::Id()) return;
+  process_ = process::Id();
+  std::construct_at(&worker_);
+  is_working_ = false;
 }
 
 void SnapshotRequests::OnChange(SessionId session, const SessionOptions& options,
@@ -62,6 +71,7 @@ void SnapshotRequests::OnChange(SessionId session, const SessionOptions& options
   } else if (state == State::kPaused) {
     state = State::kDue;
     is_asked_ = true;
+    ForgetInheritedWorker();
     if (is_working_) return;
     try {
       worker_ = process::RunInBackground([this] { CollectWhileAsked(); });

@@ -9,6 +9,8 @@
 #include <mutex>
 #include <optional>
 
+#include "gc/diagnostics/process.h"
+
 namespace gcevents::gc {
 
 // A tool looks for its snapshot in the first full collection that it sees. Whoever starts a session for a
@@ -36,6 +38,7 @@ class SnapshotRequests {
 
   void OnChange(SessionId session, const SessionOptions& options, SessionObserver::Change change);
   void CollectWhileAsked();
+  void ForgetInheritedWorker();
   std::optional<SessionId> FirstClaimed() const;
 
   const std::function<void()> collect_;
@@ -47,6 +50,7 @@ class SnapshotRequests {
   bool is_working_ = false;
 
   std::future<void> worker_;
+  std::uint32_t process_ = process::Id();  // The worker's.
   std::optional<SessionObserver> observer_;
 };
 
