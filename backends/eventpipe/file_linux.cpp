@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "backends/eventpipe/descriptors_linux.h"
 #include "backends/eventpipe/output.h"
 #include "backends/eventpipe/signals_linux.h"
 
@@ -22,25 +23,12 @@ constexpr int kPollMilliseconds = 100;
   ThrowCannotWrite({error, std::generic_category()}, path);
 }
 
-bool IsSameFile(const struct stat& a, const struct stat& b) {
-  return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 // A descriptor that the program may close behind our back, and get the number of for a file of its own.
 class Descriptor {
  public:
   Descriptor() = default;
-  // Moves to a high number. That keeps clear of a closed standard stream, and of the numbers that the
-  // program could reuse between our check and our write.
-  explicit Descriptor(int number) : number_(number) {
-    if (number < 0) return;
-    for (const int lowest : {500, 50, 3}) {
-      const int moved = fcntl(number, F_DUPFD_CLOEXEC, lowest);
-      if (moved < 0) continue;
-      close(std::exchange(number_, moved));
-      break;
-    }
-    fstat(number_, &file_);
+  explicit Descriptor(int number) : number_(os::MoveUp(number, {500, 50, 3})) {
+    if (number_ >= 0) fstat(number_, &file_);
   }
   // For one that has no file, or has lost it.
   Descriptor& operator=(Descriptor&& other) noexcept {
@@ -53,14 +41,11 @@ class Descriptor {
   int number() const { return number_; }
   const struct stat& file() const { return file_; }
 
-  bool IsOurs() const {
-    struct stat now{};
-    return fstat(number_, &now) == 0 && IsSameFile(now, file_);
-  }
+  bool IsOurs() const { return os::LeadsTo(number_, file_); }
 
   bool IsNamed(const fs::path& path) const {
     struct stat named{};
-    return stat(path.c_str(), &named) == 0 && IsSameFile(named, file_);
+    return stat(path.c_str(), &named) == 0 && os::IsSameFile(named, file_);
   }
 
   // False if another session holds the lock. File systems without locks refuse nobody. Not flock, which
@@ -127,7 +112,7 @@ class LockedFile : public TraceFile {
   int Number() {
     if (!descriptor_.IsOurs()) {
       Descriptor again(open(path_.c_str(), O_WRONLY | kOpenFlags));
-      if (!IsSameFile(again.file(), descriptor_.file())) Fail(path_, EBADF);
+      if (!os::IsSameFile(again.file(), descriptor_.file())) Fail(path_, EBADF);
       again.TryLock();
       descriptor_ = std::move(again);
     }

@@ -73,8 +73,7 @@ bool Server::Close(Clock::time_point deadline) {
   for (const Port& port : ports_) {
     if (port.listens) unlink(port.path.c_str());
   }
-  closing_.Raise();
-  return threads_.WaitUntil(deadline);
+  return closing_.Raise() && threads_.WaitUntil(deadline);
 }
 
 void Server::AcceptClients(const Socket& listener, const Port& port) {

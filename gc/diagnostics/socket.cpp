@@ -14,6 +14,8 @@
 #include <system_error>
 #include <utility>
 
+#include "backends/eventpipe/descriptors_linux.h"
+
 namespace gcevents::gc {
 namespace {
 
@@ -26,7 +28,7 @@ int Checked(int result) {
 
 struct OpenDescriptors {
   std::mutex mutex;
-  std::set<int*> numbers;
+  std::set<Descriptor*> all;
 };
 
 // Never destroyed: sessions may end after this module's statics have.
@@ -34,8 +36,8 @@ OpenDescriptors& TheOpenDescriptors() {
   static OpenDescriptors* const open = [] {
     pthread_atfork([] { TheOpenDescriptors().mutex.lock(); }, [] { TheOpenDescriptors().mutex.unlock(); },
                    [] {
-                     for (int* number : TheOpenDescriptors().numbers) close(std::exchange(*number, -1));
-                     TheOpenDescriptors().numbers.clear();
+                     for (Descriptor* descriptor : TheOpenDescriptors().all) descriptor->Close();
+                     TheOpenDescriptors().all.clear();
                      TheOpenDescriptors().mutex.unlock();
                    });
     return new OpenDescriptors;
@@ -88,20 +90,29 @@ bool IsAbandonedSocket(const std::filesystem::path& path) {
 
 Descriptor::Descriptor(const std::function<int()>& open) {
   const std::lock_guard lock(TheOpenDescriptors().mutex);
-  number_ = Checked(open());
-  TheOpenDescriptors().numbers.insert(&number_);
+  // From 64 on, the kernel must grow the table of descriptors, which would delay every program's start.
+  number_ = eventpipe::os::MoveUp(Checked(open()), {50, 3});
+  fstat(number_, &file_);
+  TheOpenDescriptors().all.insert(this);
 }
 
 Descriptor::~Descriptor() {
   if (number_ < 0) return;  // Closed by a fork.
   const std::lock_guard lock(TheOpenDescriptors().mutex);
-  TheOpenDescriptors().numbers.erase(&number_);
-  close(number_);
+  TheOpenDescriptors().all.erase(this);
+  Close();
+}
+
+bool Descriptor::IsOurs() const { return eventpipe::os::LeadsTo(number_, file_); }
+
+void Descriptor::Close() {
+  if (IsOurs()) close(number_);
+  number_ = -1;
 }
 
 StopSignal::StopSignal() : descriptor_([] { return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); }) {}
 
-void StopSignal::Raise() const { eventfd_write(descriptor_.get(), 1); }
+bool StopSignal::Raise() const { return descriptor_.IsOurs() && eventfd_write(descriptor_.get(), 1) == 0; }
 
 bool StopSignal::WaitFor(std::chrono::milliseconds time) const {
   return Poll(descriptor_.get(), POLLIN, -1, Clock::now() + time);

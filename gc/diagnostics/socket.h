@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gcevents/schema.h>
+#include <sys/stat.h>
 
 #include <chrono>
 #include <filesystem>
@@ -24,16 +25,19 @@ class Descriptor {
   Descriptor& operator=(const Descriptor&) = delete;
 
   int get() const { return number_; }
+  bool IsOurs() const;  // False once the program has closed it, and perhaps reused the number.
+  void Close();
 
  private:
   int number_;
+  struct stat file_{};
 };
 
 // Once raised, it ends every wait that names it.
 class StopSignal {
  public:
   StopSignal();
-  void Raise() const;
+  bool Raise() const;  // False if the program has closed its descriptor: then no wait ends.
   bool WaitFor(std::chrono::milliseconds time) const;  // True if it is raised.
   int descriptor() const { return descriptor_.get(); }
 

@@ -1,4 +1,5 @@
 // The diagnostics socket, against clients that are slow, broken or gone.
+#include <fcntl.h>
 #include <gc_events/events.h>
 #include <gcevents/gc/diagnostics.h>
 #include <gcevents/gc/heap.h>
@@ -225,6 +226,37 @@ TEST_F(Socket, AForkedChildLeavesTheParentsSocketAloneAndMayOpenItsOwn) {
   FireEvents(10);
   ASSERT_TRUE(StopSession(path_, session));
   EXPECT_EQ(Count(client.Read()).by_name["GC/Stop"], 20);
+}
+
+TEST_F(Socket, TakesTheNumberOfNoClosedStandardStream) {
+#if defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "ThreadSanitizer allows no new thread in a forked child";
+#endif
+  EXPECT_TRUE(HoldsInChild([&] {
+    close(STDOUT_FILENO);
+    Open();
+    return fcntl(STDOUT_FILENO, F_GETFD) < 0 && Answers();
+  }));
+}
+
+TEST_F(Socket, LeavesAloneTheFilesOfAProgramThatHasClosedItsDescriptors) {
+#if defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "ThreadSanitizer allows no new thread in a forked child";
+#endif
+  const fs::path file = dir_ / "data";
+  EXPECT_TRUE(HoldsInChild([&] {
+    Open();
+    const int own = open(file.c_str(), O_WRONLY | O_CREAT, 0600);
+    std::vector<int> replaced;
+    for (const auto& entry : fs::directory_iterator("/proc/self/fd")) {
+      const bool is_ours = entry.is_socket() || fs::read_symlink(entry) == "anon_inode:[eventfd]";
+      if (is_ours) replaced.push_back(std::stoi(entry.path().filename()));
+    }
+    for (const int number : replaced) dup2(own, number);
+    alarm(50);  // Sooner than the wait for threads that cannot be woken would end.
+    gc::CloseDiagnostics();
+    return replaced.size() >= 2 && fs::is_empty(file);
+  }));
 }
 
 TEST_F(Socket, AnUnusableFolderGetsOneLine) {
