@@ -17,8 +17,8 @@ set(GCEVENTS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address
 
 include(cmake/AddEvents.cmake)
 include(cmake/BuildSettings.cmake)
+include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
-find_package(Threads REQUIRED)
 
 add_subdirectory(backends)
 add_subdirectory(generator)

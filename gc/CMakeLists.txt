@@ -1,5 +1,3 @@
-foreach(folder diagnostics collector clr)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+add_subdirectory(diagnostics)
+add_subdirectory(collector)
+add_subdirectory(clr)

@@ -7,11 +7,6 @@ if(CMAKE_CROSSCOMPILING)
   return()
 endif()
 
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(pugixml REQUIRED)
-find_path(UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
-
 # The system's Python comes first: it is the one that an installed package can count on.
 foreach(candidate ${Python3_EXECUTABLE} /usr/bin/python3 python3)
   if(NOT GCEVENTS_PYTHON)
@@ -28,8 +23,8 @@ add_library(gcevents_generator STATIC
   context.cpp diff.cpp diff_layout.cpp diff_provider.cpp errors.cpp escape.cpp etw.cpp generate.cpp
   identifiers.cpp manifest.cpp model.cpp read_fields.cpp read_provider.cpp renderer.cpp source.cpp usdt.cpp xml.cpp)
 target_include_directories(gcevents_generator PUBLIC ${PROJECT_SOURCE_DIR}/backends/include) # For schema.h.
-target_include_directories(gcevents_generator SYSTEM PUBLIC ${UTFCPP_INCLUDE_DIR})
-target_link_libraries(gcevents_generator PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml)
+target_link_libraries(gcevents_generator PUBLIC fmt::fmt gcevents_utfcpp
+  PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml)
 set_source_files_properties(renderer.cpp PROPERTIES
   COMPILE_DEFINITIONS "GCEVENTS_DEFAULT_PYTHON=\"${GCEVENTS_PYTHON}\"")
 

@@ -2,15 +2,15 @@ if(NOT GCEVENTS_BUILD_TOOLS)
   return()
 endif()
 
+find_package(CLI11 REQUIRED)
+
 add_subdirectory(trace)
 add_subdirectory(workload)
 add_subdirectory(analysis)
 add_subdirectory(genaware)
 
-find_package(CLI11 REQUIRED)
-find_package(pugixml REQUIRED)
-
 add_executable(gcevents_command
+  bridge_path.cpp
   check_command.cpp
   command.cpp
   command_line.cpp
@@ -26,6 +26,7 @@ add_executable(gcevents_command
   record/selection.cpp
   record/uprobes.cpp
   record_command.cpp
+  run_command.cpp
   stats_command.cpp
   trace_input.cpp
 )
@@ -37,7 +38,6 @@ gcevents_embed(gcevents_command tools/embedded_manifest.h kManifest ${PROJECT_SO
 set_source_files_properties(command_line.cpp PROPERTIES
   COMPILE_DEFINITIONS "GCEVENTS_VERSION=\"${PROJECT_VERSION}\"")
 
-target_sources(gcevents_command PRIVATE bridge_path.cpp run_command.cpp)
 file(RELATIVE_PATH installed_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_source_files_properties(bridge_path.cpp PROPERTIES
   COMPILE_DEFINITIONS "GCEVENTS_INSTALLED_LIBRARIES=\"${installed_libraries}\"")

@@ -2,8 +2,6 @@ if(WIN32 OR NOT GCEVENTS_BUILD_TOOLS)
   return()
 endif()
 
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
 add_library(test_traces STATIC exercise.cpp trace_builder.cpp)
 target_link_libraries(test_traces PUBLIC gcevents_analysis gcevents_generator test_support nlohmann_json::nlohmann_json)
 

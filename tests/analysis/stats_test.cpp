@@ -243,8 +243,7 @@ TEST_F(Stats, TheManualsCommandsWork) {
   const std::vector<std::string> blocks = CodeBlocks("analysis.md", "sh");
   EXPECT_THAT(blocks, Not(IsEmpty()));
   for (const std::string& block : blocks) {
-    const Outcome outcome =
-        RunCommand({{"sh", "-ec", "PATH=\"$0:$PATH\"; " + block, BuildDir() / "bin"}, {}, folder_.path()});
+    const Outcome outcome = RunCommand(AsTyped(block, folder_.path()));
     EXPECT_EQ(outcome.status, 0) << block << outcome.err;
   }
 }

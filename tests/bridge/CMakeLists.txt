@@ -1,5 +1,5 @@
 # .NET cannot load a library that was built with a sanitizer.
-if(NOT TARGET gcevents_clr OR NOT TARGET gcevents_command OR NOT GCEVENTS_WITH_EVENTPIPE OR GCEVENTS_SANITIZE)
+if(NOT TARGET gcevents_clr OR NOT GCEVENTS_BUILD_TOOLS OR GCEVENTS_SANITIZE)
   return()
 endif()
 

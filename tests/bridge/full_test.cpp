@@ -123,11 +123,10 @@ TEST_F(Project, TheManualsCommandsWorkAsTyped) {
   REQUIRE_TOOL("perf");
   const fs::path folder = fs::path(Publish({})).parent_path();
   fs::create_directory_symlink(BuildDir(), folder / "build");
-  const Environment environment{{"PATH", (BuildDir() / "bin").string() + ":" + std::getenv("PATH")}};
   const std::vector<std::string> blocks = CodeBlocks("dotnet.md", "sh");
   ASSERT_FALSE(blocks.empty());
   for (const std::string& block : blocks) {
-    const Outcome outcome = RunCommand({{"sh", "-ec", block}, environment, folder});
+    const Outcome outcome = RunCommand(AsTyped(block, folder));
     EXPECT_EQ(outcome.status, 0) << block << outcome.err;
     EXPECT_THAT(outcome.err, testing::Not(testing::ContainsRegex("untraced|nothing was|is empty"))) << block;
   }

@@ -9,13 +9,8 @@ if(NOT GCEVENTS_BUILD_TOOLS OR NOT GCEVENTS_WITH_EVENTPIPE)
   return()
 endif()
 
-# The example in the docs, as it stands there.
-set(page ${PROJECT_SOURCE_DIR}/docs/collector.md)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
-file(READ ${page} text)
-string(REGEX MATCH "```cpp\n([^`]*)```" example "${text}")
-file(CONFIGURE OUTPUT example.cpp CONTENT "@CMAKE_MATCH_1@" @ONLY)
-add_executable(collector_example ${CMAKE_CURRENT_BINARY_DIR}/example.cpp)
+gcevents_extract_example(example.cpp collector.md 0)
+add_executable(collector_example example.cpp)
 target_link_libraries(collector_example PRIVATE gcevents::collector)
 
 gcevents_add_test(collector_events_test SOURCES events_test.cpp

@@ -11,6 +11,7 @@
 #include "generator/manifest.h"
 #include "tests/collector/fixture.h"
 #include "tests/dotnet/judge.h"
+#include "tests/support/docs.h"
 #include "tests/support/lttng.h"
 #include "tests/support/require.h"
 #include "tests/support/wait.h"
@@ -307,9 +308,7 @@ TEST(WorkloadCommand, SaysWhatWentWrong) {
 }
 
 TEST(CollectorDocs, TheExamplePrintsWhatThePageShows) {
-  const std::string output = OutputOf({{Program("collector_example")}});
-  EXPECT_NE(ReadFile(SourceDir() / "docs/collector.md").find("```text\n" + output + "```"), std::string::npos)
-      << output;
+  EXPECT_EQ(OutputOf({{Program("collector_example")}}), CodeBlocks("collector.md", "text").at(0));
 }
 
 }  // namespace

@@ -41,7 +41,6 @@ endif()
 add_custom_target(dotnet_tools DEPENDS ${stamp})
 
 # Linking this builds the judge. Tests that run the others name dotnet_gcprogram or dotnet_tools in NEEDS.
-find_package(nlohmann_json REQUIRED)
 add_library(test_judge STATIC judge.cpp)
 target_link_libraries(test_judge PUBLIC test_support nlohmann_json::nlohmann_json)
 add_dependencies(test_judge dotnet_judge)

@@ -17,6 +17,7 @@ target_link_libraries(eventpipe_program PRIVATE piped_events Threads::Threads ${
 target_compile_definitions(eventpipe_program PRIVATE ${module_path})
 add_dependencies(eventpipe_program eventpipe_module)
 
+gcevents_extract_example(example.cpp eventpipe.md 0)
 add_executable(eventpipe_example example.cpp)
 target_link_libraries(eventpipe_example PRIVATE gc_events)
 

@@ -224,7 +224,6 @@ TEST_F(TracedProgram, MayCloseAllDescriptors) {
 TEST_F(TracedProgram, KeepsItsSignals) { EXPECT_EQ(Succeed("$PROGRAM block-signal"), ""); }
 
 TEST_F(TracedProgram, TheManualsExampleRuns) {
-  EXPECT_EQ(CodeBlocks("eventpipe.md", "cpp").at(0), ReadFile(SourceDir() / "tests/eventpipe/example.cpp"));
   EXPECT_EQ(OutputOf({.arguments{Program("eventpipe_example")}, .directory = dir_.path()}),
             "1 written, 0 lost\n");
   EXPECT_EQ(Whole("marks.nettrace"), (Counts{{"GC/MarkWithType", 1}}));
@@ -234,7 +233,7 @@ TEST_F(TracedProgram, TheManualsCommandsRun) {
   if (!fs::exists(Program("gcevents-workload")) || !fs::exists(Program("gcevents"))) {
     GTEST_SKIP() << "needs the gcevents and gcevents-workload programs";
   }
-  Succeed("set -e; PATH=${PROGRAM%/*}:$PATH\n" + CodeBlocks("eventpipe.md", "sh").at(0));
+  OutputOf(AsTyped(CodeBlocks("eventpipe.md", "sh").at(0), dir_.path()));
   const auto traces = FilesStartingWith("gc.");
   EXPECT_EQ(traces.size(), 2U);
   for (const fs::path& trace : traces) EXPECT_GT(Whole(trace)["GC/Start"], 0);

@@ -2,7 +2,6 @@ if(WIN32)
   return()
 endif()
 
-find_package(fmt REQUIRED)
 add_library(generator_test_support STATIC manifests.cpp)
 target_link_libraries(generator_test_support PUBLIC test_support fmt::fmt)
 set_source_files_properties(manifests.cpp PROPERTIES COMPILE_DEFINITIONS

@@ -78,8 +78,8 @@ class GenAware : public testing::Test {
 
 TEST_F(GenAware, TheDocsFindThePlantedCulprit) {
   const std::string page = ReadFile(SourceDir() / "docs/heap-snapshots.md");
-  const std::string script = CodeBlocks("heap-snapshots.md", "sh").at(1);
-  RunProgram({"sh", "-ec", script}, {{"PATH", (BuildDir() / "bin").string() + ":" + std::getenv("PATH")}});
+  outcome_ = RunCommand(AsTyped(CodeBlocks("heap-snapshots.md", "sh").at(1), dir_.path()));
+  EXPECT_EQ(outcome_.status, 0);
   EXPECT_EQ(outcome_.err, "");
   EXPECT_THAT(Files(), ElementsAre("nettrace", "nettrace.completed"));
   const std::string report = outcome_.out.substr(outcome_.out.find("GC "));

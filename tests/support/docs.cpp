@@ -1,5 +1,7 @@
 #include "tests/support/docs.h"
 
+#include <cstdlib>
+
 #include "tests/support/files.h"
 
 namespace gcevents::test {
@@ -16,6 +18,11 @@ std::vector<std::string> CodeBlocks(const std::string& page, const std::string& 
     }
   }
   return blocks;
+}
+
+Command AsTyped(const std::string& script, const std::filesystem::path& folder) {
+  const std::string ours = (BuildDir() / "bin").string() + ":" + (BuildDir() / "dotnet" / "tools").string();
+  return {{"sh", "-ec", script}, {{"PATH", ours + ":" + std::getenv("PATH")}}, folder};
 }
 
 }  // namespace gcevents::test

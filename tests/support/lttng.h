@@ -20,14 +20,14 @@ class LttngDaemon {
   std::map<std::string, std::string> environment() const;
   // Runs the `lttng` command against this daemon, as OutputOf does.
   std::string Lttng(const std::vector<std::string>& arguments) const;
+  // A command as the user who owns the daemon, in its home.
+  Command AsOwner(const std::vector<std::string>& arguments) const;
   // Ends it and its consumer daemon as a crash would.
   void Kill() { process_.reset(); }
 
   const std::filesystem::path& home() const { return home_.path(); }
 
  private:
-  Command AsOwner(const std::vector<std::string>& arguments) const;
-
   TempDir home_;
   std::optional<Process> process_;
 };

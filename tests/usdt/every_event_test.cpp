@@ -95,14 +95,11 @@ TEST(PerfDocs, TheCommandsWorkAsTyped) {
   REQUIRE_TOOL("lttng");
   const std::vector<std::string> blocks = CodeBlocks("perf.md", "sh");
   const TempDir folder;
-  const auto run = [&](const std::string& script) {
-    const std::string path = (BuildDir() / "bin").string() + ":" + std::getenv("PATH");
-    return OutputOf({{"sh", "-ec", script}, {{"PATH", path}}, folder.path()});
-  };
-  const std::string recorded = run(blocks.front());
+  const std::string recorded = OutputOf(AsTyped(blocks.front(), folder.path()));
   EXPECT_TRUE(recorded.find("_DotNETRuntime:GCStart_V2: (") != std::string::npos);
   EXPECT_TRUE(recorded.find(" DotNETRuntime:GCStart_V2: {") != std::string::npos);
-  EXPECT_THAT(run(blocks.back()), testing::ContainsRegex("@bytes.[A-Za-z]+.: [0-9]+"));
+  EXPECT_THAT(OutputOf(AsTyped(blocks.back(), folder.path())),
+              testing::ContainsRegex("@bytes.[A-Za-z]+.: [0-9]+"));
 }
 
 }  // namespace

@@ -32,7 +32,6 @@ endif()
 
 add_library(wine_support STATIC wine.cpp)
 target_link_libraries(wine_support PUBLIC test_support)
-find_package(pugixml REQUIRED)
 gcevents_add_test(wine_test SOURCES wine_test.cpp
   LIBRARIES pugixml::pugixml roundtrip_samples test_judge wine_support NEEDS windows_build)
 gcevents_add_benchmark(etw SOURCES bench.cpp LIBRARIES wine_support NEEDS windows_build)
