@@ -1,7 +1,8 @@
 add_library(collector_mutation STATIC mutation.cpp)
 target_link_libraries(collector_mutation PUBLIC gcevents::collector)
 gcevents_add_test(collector_test SOURCES heap_test.cpp LIBRARIES collector_mutation)
-if(NOT WIN32 AND GCEVENTS_WITH_EVENTPIPE AND NOT GCEVENTS_SANITIZE MATCHES thread)  # It lets no child start a thread.
+# The sanitizers' own locks do not survive a fork among busy threads.
+if(NOT WIN32 AND GCEVENTS_WITH_EVENTPIPE AND NOT GCEVENTS_SANITIZE)
   target_sources(collector_test PRIVATE fork_test.cpp)
 endif()
 
