@@ -180,6 +180,29 @@ TEST(RecordWithPerf, ReportsWhatPerfLost) {
   EXPECT_LE(kept + lost, 5020U);  // perf's own records, such as of a process's exit, count too.
 }
 
+TEST(RecordWithPerf, ReportsLossesThatAnOlderKernelDoesNotCountByEvent) {
+  REQUIRE_UPROBES();
+  const TempDir folder;
+  WriteFile(folder / "perf", R"(#!/bin/sh
+    PATH=${PATH#*:}
+    [ "$1" = report ] || exec perf "$@"
+    perf "$@" | grep -v LOST_SAMPLES)");
+  fs::permissions(folder / "perf", fs::perms::owner_all);
+  // The kernel tells of a loss with the next event that has room in that CPU's buffer.
+  const std::string script = R"sh(perf=$(cut -d' ' -f1 /proc/$PPID/task/$PPID/children)
+      taskset -pc "$(cut -d' ' -f39 /proc/$$/stat)" $$
+      kill -STOP $perf; "$0" ticks 5000; size=$(stat -c%s "$1"); kill -CONT $perf
+      while [ "$(stat -c%s "$1")" -lt $((size + 30000)) ]; do sleep 0.01; done
+      for i in 1 2 3 4 5; do sleep 0.1; "$0" ticks 1; done)sh";
+  const Outcome outcome =
+      RunCommand({RecordCommand({"--with=perf", "--buffer-kb=64", "-o", folder / "out"},
+                                {"sh", "-c", script, Program("usdt_program"), folder / "out"}),
+                  {{"PATH", folder.path().string() + ":" + std::getenv("PATH")}}});
+  const std::size_t lost = std::stoul(outcome.err.substr(outcome.err.find("events lost: ") + 13));
+  EXPECT_GE(PerfSamples(folder / "out").size() + lost, 5000U);
+  EXPECT_GT(lost, 0U);
+}
+
 TEST(RecordWithPerf, FindsProbesThatItIsPointedTo) {
   REQUIRE_UPROBES();
   const TempDir folder;

@@ -78,19 +78,32 @@ class PerfRecord {
   std::optional<Helper> perf_;
 };
 
-// Reads lines such as "SAMPLE events: 12" from the section of each event. The first section is another
-// matter: it counts records, of which one may stand for many lost events.
+// Adds up lines such as "4242 PERF_RECORD_LOST lost 12". It reads every sample, so it is slow.
+std::uint64_t SumOfLossRecords(const std::filesystem::path& trace) {
+  std::istringstream words(
+      OutputOf({{"perf", "script", "--show-lost-events", "--fields=tid", "--force", "--input", trace}}));
+  std::uint64_t sum = 0;
+  for (std::string word; words >> word;) {
+    if (std::uint64_t count = 0; word == "lost" && words >> count) sum += count;
+  }
+  return sum;
+}
+
+// Reads lines such as "SAMPLE events: 12". The first section counts records, of which one may stand for many
+// lost events. The section of each event has its losses, but only with a recent perf and kernel.
 void CountEvents(const std::filesystem::path& trace, Recorded& recorded) {
   std::istringstream words(OutputOf({{"perf", "report", "--stats", "--force", "--input", trace}}));
-  std::uint64_t samples = 0;
+  std::uint64_t samples = 0, loss_records = 0;
   int section = 0;
   for (std::string previous, word; words >> word; previous = word) {
     if (word == "stats:") ++section;
-    if (std::uint64_t count = 0; word == "events:" && section > 1 && words >> count) {
+    if (std::uint64_t count = 0; word == "events:" && words >> count) {
       if (previous == "SAMPLE") samples += count;
-      if (previous == "LOST_SAMPLES") recorded.lost += count;
+      if (previous == "LOST") loss_records += count;
+      if (previous == "LOST_SAMPLES" && section > 1) recorded.lost += count;
     }
   }
+  if (recorded.lost == 0 && loss_records != 0) recorded.lost = SumOfLossRecords(trace);
   recorded.is_empty = samples == 0;
 }
 
