@@ -22,7 +22,7 @@ namespace fs = std::filesystem;
 class RunFolder {
  public:
   RunFolder() {
-    std::string name = fs::absolute(fs::temp_directory_path() / "gcevents-run-XXXXXX");
+    std::string name = fs::absolute(clr::TempFolder() / "gcevents-run-XXXXXX");
     if (mkdtemp(name.data()) == nullptr) {
       throw std::system_error(errno, std::generic_category(), "cannot create " + name);
     }

@@ -1,6 +1,7 @@
 // The names that `gcevents run` and the bridge agree on.
 #pragma once
 
+#include <cstdlib>
 #include <filesystem>
 #include <string>
 
@@ -21,9 +22,15 @@ inline constexpr const char* kRunFolderVariable = "GCEVENTS_RUN_FOLDER";
 inline constexpr const char* kTracedEnding = ".traced";
 inline constexpr const char* kRefusedEnding = ".refused";
 
+// As .NET chooses it. To std::filesystem, an empty TMPDIR is an error.
+inline std::filesystem::path TempFolder() {
+  const char* folder = std::getenv("TMPDIR");
+  return folder != nullptr && *folder != '\0' ? folder : "/tmp";
+}
+
 // Not named like the runtime's own socket, or the dotnet tools would take it for that one.
 inline std::filesystem::path SocketOf(int pid) {
-  return std::filesystem::temp_directory_path() / ("gcevents-" + std::to_string(pid) + ".socket");
+  return TempFolder() / ("gcevents-" + std::to_string(pid) + ".socket");
 }
 
 }  // namespace gcevents::clr

@@ -154,6 +154,12 @@ TEST_F(Run, LoadsTheGcThatAPathNames) {
   ExpectWholeTrace(outcome.out);
 }
 
+TEST_F(Run, TakesAnEmptyTmpdirAsDotnetDoes) {
+  const Outcome outcome = RunCommand({Traced(GcProgram({})), {{"TMPDIR", ""}}});
+  EXPECT_THAT(outcome.err, HasSubstr("'/tmp/gcevents-"));
+  ExpectWholeTrace(outcome.out);
+}
+
 TEST_F(Run, CanBeNested) { ExpectWholeTrace(OutputOf({UnderRun({}, Traced(GcProgram({})))})); }
 
 TEST_F(Run, RefusesAnInterfaceThatWasNotTested) {
