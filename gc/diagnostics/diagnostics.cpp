@@ -2,6 +2,8 @@
 #include <gcevents/gc/diagnostics.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <random>
@@ -22,6 +24,13 @@ bool Switch(const char* name, bool otherwise) {
   if (!value.empty())
     std::fprintf(stderr, "gcevents: ignoring %s=%s: it must be 0 or 1\n", name, value.c_str());
   return otherwise;
+}
+
+// Whoever has closed .NET's own socket does not want another in its place.
+bool IsAllowed() {
+  constexpr std::array kSwitches{"GCEVENTS_DIAGNOSTICS", "DOTNET_EnableDiagnostics",
+                                 "DOTNET_EnableDiagnostics_IPC", "COMPlus_EnableDiagnostics"};
+  return std::ranges::all_of(kSwitches, [](const char* name) { return Switch(name, true); });
 }
 
 // The tools accept any number after the pid, and take the newest socket. A random one cannot clash with
@@ -123,7 +132,7 @@ std::filesystem::path OpenDiagnostics(const DiagnosticsOptions& options) {
   try {
     std::unique_lock lock(TheState().mutex);
     if (!TheState().open) {
-      if (!Switch("GCEVENTS_DIAGNOSTICS", true) || !Switch("DOTNET_EnableDiagnostics", true)) return {};
+      if (!IsAllowed()) return {};
       TheState().open = std::make_shared<Diagnostics>(options);
     }
     const std::shared_ptr<Diagnostics> diagnostics = TheState().open;

@@ -298,8 +298,12 @@ TEST_F(Socket, TheCollectorOpensItUnlessToldNotTo) {
   };
   EXPECT_TRUE(opens({}));
   EXPECT_FALSE(opens({.diagnostics = false}));
-  setenv("GCEVENTS_DIAGNOSTICS", "0", 1);
-  EXPECT_FALSE(opens({}));
+  for (const char* name : {"GCEVENTS_DIAGNOSTICS", "DOTNET_EnableDiagnostics", "DOTNET_EnableDiagnostics_IPC",
+                           "COMPlus_EnableDiagnostics"}) {
+    setenv(name, "0", 1);
+    EXPECT_FALSE(opens({})) << name;
+    unsetenv(name);
+  }
 }
 
 // Plays the tool that launched this process.
