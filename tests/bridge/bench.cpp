@@ -15,11 +15,6 @@ namespace {
 
 using bench::Goal;
 
-double Median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
-}
-
 struct Seconds {
   double wall;
   double cpu;
@@ -90,10 +85,10 @@ void CompareEvents() {
   std::printf("TraceEvent found all %lld events in both files of each round.\n",
               static_cast<long long>(kEvents));
   bench::PrintRatio("one event on the firing thread, .NET's EventPipe / ours",
-                    Median(costs["runtime thread"]), Median(costs["gcevents thread"]), "ns",
+                    bench::Median(costs["runtime thread"]), bench::Median(costs["gcevents thread"]), "ns",
                     {Goal::kAtLeast, 10});
-  bench::PrintRatio("one event in total CPU, .NET's EventPipe / ours", Median(costs["runtime total"]),
-                    Median(costs["gcevents total"]), "ns", {Goal::kAtLeast, 5});
+  bench::PrintRatio("one event in total CPU, .NET's EventPipe / ours", bench::Median(costs["runtime total"]),
+                    bench::Median(costs["gcevents total"]), "ns", {Goal::kAtLeast, 5});
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 #include <gc_events/events.h>
 #include <gcevents/session.h>
 #include <gtest/gtest.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <optional>
@@ -10,21 +9,11 @@
 
 #include "tests/collector/fixture.h"
 #include "tests/support/files.h"
+#include "tests/support/fork.h"
 #include "tests/support/wait.h"
 
 namespace gcevents::test {
 namespace {
-
-bool HoldsInChild(const std::function<bool()>& condition) {
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(30);
-    _exit(condition() ? 0 : 1);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  return status == 0;
-}
 
 TEST(Fork, TheChildRunsFinalizersAndDestroysTheHeap) {
   std::optional<World> w(std::in_place);

@@ -18,11 +18,6 @@ using bench::Goal;
 constexpr std::size_t kSmall = 1'000'000, kLarge = 10'000'000;
 constexpr int kRounds = 3;
 
-double Median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
-}
-
 // As large as .NET's, which has two words of header.
 struct Node : gc::Object {
   std::uint64_t padding;
@@ -97,8 +92,8 @@ void CompareSnapshots() {
   dotnet.Print(".NET");
   if (ours.fewest_objects != kLarge || ours.events_lost != 0)
     throw std::runtime_error("a snapshot has holes");
-  bench::PrintRatio("Pause for a snapshot of 10 million objects, gcevents / .NET", Median(ours.pauses),
-                    Median(dotnet.pauses), "ms", {Goal::kAtMost, 0.5});
+  bench::PrintRatio("Pause for a snapshot of 10 million objects, gcevents / .NET", bench::Median(ours.pauses),
+                    bench::Median(dotnet.pauses), "ms", {Goal::kAtMost, 0.5});
 }
 
 // An old object holds one list of young ones. A tangle has them in random order, each with a second,
@@ -158,7 +153,7 @@ void MeasureGenAware(const std::string& shape) {
     bytes = std::max(bytes, cost.bytes);
   }
   bench::PrintRatio("genaware on a " + shape + ", time per object at 10 million / at 1 million",
-                    Median(large), Median(small), "ns", {Goal::kAtMost, 1.5});
+                    bench::Median(large), bench::Median(small), "ns", {Goal::kAtMost, 1.5});
   bench::PrintRatio("genaware on a " + shape + " of 10 million, peak memory per object / the limit", bytes,
                     100, "bytes", {Goal::kAtMost, 1});
 }

@@ -5,7 +5,6 @@
 #include <gcevents/gc/heap.h>
 #include <gcevents/session.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include <fstream>
 #include <future>
@@ -14,6 +13,7 @@
 
 #include "tests/dotnet/judge.h"
 #include "tests/live/client.h"
+#include "tests/support/fork.h"
 #include "tests/support/require.h"
 #include "tests/support/wait.h"
 
@@ -29,15 +29,6 @@ constexpr std::uint64_t kBadEncoding = 0x8013'1384, kUnknownCommand = 0x8013'138
 
 void FireEvents(int count) {
   for (int i = 0; i < count; ++i) clr::FireGCEnd_V1(static_cast<std::uint32_t>(i), 0, 0);
-}
-
-bool HoldsInChild(const std::function<bool()>& condition) {
-  std::fflush(nullptr);
-  const pid_t child = fork();
-  if (child == 0) _exit(condition() ? 0 : 1);
-  int status = -1;
-  waitpid(child, &status, 0);
-  return status == 0;
 }
 
 class Socket : public testing::Test {

@@ -2,6 +2,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <map>
 #include <vector>
@@ -33,6 +34,11 @@ class MedianReporter : public benchmark::ConsoleReporter {
 };
 
 }  // namespace
+
+double Median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values.at(values.size() / 2);
+}
 
 void PrintRatio(const std::string& title, double numerator, double denominator, const std::string& unit,
                 Goal goal) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace gcevents::bench {
 
@@ -9,6 +10,8 @@ struct Goal {
   enum Bound { kAtMost, kAtLeast } bound;
   double ratio;
 };
+
+double Median(std::vector<double> values);
 
 // Prints `numerator / denominator`, both in `unit`, and whether it meets the goal.
 void PrintRatio(const std::string& title, double numerator, double denominator, const std::string& unit,
