@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <gcevents/gc/diagnostics.h>
 #include <gcevents/session.h>
+#include <strings.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -139,7 +140,9 @@ bool IsSdkTool() {
   while (i < words.size() && (words[i] == "exec" || words[i].starts_with("--"))) {
     i += words[i] == "exec" ? 1 : 2;
   }
-  const bool is_program = i < words.size() && (words[i].ends_with(".dll") || words[i].ends_with(".exe"));
+  const std::string extension = i < words.size() ? fs::path(words[i]).extension().string() : "";
+  const bool is_program =
+      strcasecmp(extension.c_str(), ".dll") == 0 || strcasecmp(extension.c_str(), ".exe") == 0;
   return !is_program || IsInSdk(words[i]);
 }
 

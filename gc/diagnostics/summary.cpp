@@ -75,7 +75,9 @@ std::optional<Nanoseconds> GcSummary::span() const {
 
 std::optional<double> GcSummary::percent_paused() const {
   if (!span()) return std::nullopt;
-  return 100 * static_cast<double>(*all_.pause_ns.sum()) / static_cast<double>(span()->count());
+  // The last pause outlasts the span, which shows when there are only a few GCs.
+  return std::min(100.0,
+                  100 * static_cast<double>(*all_.pause_ns.sum()) / static_cast<double>(span()->count()));
 }
 
 }  // namespace gcevents::gc

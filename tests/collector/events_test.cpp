@@ -5,7 +5,6 @@
 
 #include <csignal>
 #include <nlohmann/json.hpp>
-#include <regex>
 #include <set>
 
 #include "generator/manifest.h"
@@ -260,8 +259,10 @@ TEST(CollectorEvents, TheManifestSaysTrulyWhatTheCollectorFires) {
     DoEverything(w);
   }
   // Heap snapshots fire these, and have tests of their own.
-  const std::regex snapshot("GCBulk(Node|Edge|Root.*)|GenAware.*|NonGCSegmentRange");
-  std::erase_if(marked, [&](const std::string& symbol) { return std::regex_match(symbol, snapshot); });
+  for (const char* of_snapshots :
+       {"GCBulkNode", "GCBulkEdge", "GCBulkRoot", "GenAware", "NonGCSegmentRange"}) {
+    std::erase_if(marked, [&](const std::string& symbol) { return symbol.starts_with(of_snapshots); });
+  }
   EXPECT_EQ(fired, marked);
   EXPECT_EQ(DroppedEvents(), dropped);
 }

@@ -157,7 +157,7 @@ class SocketSink : public Sink {
 using Repeat = std::function<void(std::uint64_t count)>;
 
 template <class Fire>
-Repeat Repeatedly(Fire fire) {
+Repeat Repeatedly(const Fire& fire) {
   return [fire](std::uint64_t count) {
     for (std::uint64_t i = 0; i < count; ++i) fire(i);
   };

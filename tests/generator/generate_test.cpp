@@ -20,11 +20,13 @@ std::map<fs::path, std::string> Contents(const TempDir& folder) {
   return files;
 }
 
-std::string ReplaceAll(std::string text, const std::string& from, const std::string& to) {
-  for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
-    text.replace(at, from.size(), to);
+std::string ReplaceAll(const std::string& text, const std::string& from, const std::string& to) {
+  std::string replaced;
+  std::size_t done = 0;
+  for (std::size_t at = 0; (at = text.find(from, done)) != std::string::npos; done = at + from.size()) {
+    replaced.append(text, done, at - done).append(to);
   }
-  return text;
+  return replaced.append(text, done);
 }
 
 TEST(Generate, TheCommittedCopiesAreCurrent) {
@@ -96,6 +98,31 @@ TEST(Generate, ExitStatusSaysWhoIsAtFault) {
   EXPECT_EQ(no_python.status, 2);
   EXPECT_THAT(no_python.err, HasSubstr("Jinja2"));
   EXPECT_TRUE(fs::is_empty(folder.path()));
+}
+
+// With 1 GB of address space and 20 seconds of processor time.
+Outcome RunCapped(const std::vector<std::string>& arguments) {
+  Command command{{"sh", "-c", "ulimit -v 1000000; ulimit -t 20; exec \"$0\" \"$@\"", Program("gcevents")}};
+  command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
+  return RunCommand(command);
+}
+
+TEST(Generate, TakesLargeManifestsAndRefusesExcessiveOnesWithinBounds) {
+  if (RunCapped({"--version"}).status != 0) GTEST_SKIP() << "a sanitized program needs more address space";
+  const TempDir folder;
+  WriteFile(folder / "m.man", ManifestOfSize(4000));
+  EXPECT_EQ(RunCapped({"generate", folder / "m.man", "--out", folder.path()}).status, 0);
+  WriteFile(folder / "m.man", ManifestOfSize(65'536));
+  EXPECT_EQ(RunCapped({"check", folder / "m.man"}).out, "valid: 65536 events in 1 provider\n");
+
+  const std::string filler(60'000'000, 'x');
+  for (const std::string& excessive :
+       {filler + filler, "<a b='" + filler + "'/>", ReplaceAll(filler.substr(0, 3'000'000), "x", "<a>"),
+        ReplaceAll(ManifestOfSize(20'000), "template='T", "template='Q")}) {
+    WriteFile(folder / "m.man", excessive);
+    const Outcome outcome = RunCapped({"check", folder / "m.man"});
+    EXPECT_EQ(outcome.status, 1) << outcome.err.substr(0, 200);
+  }
 }
 
 class Compiler : public testing::TestWithParam<const char*> {
