@@ -138,6 +138,8 @@ class Converter {
 template <class From, class To>
 std::size_t Convert(const void* text, std::size_t units, std::byte* out) {
   if (units > kMaxUnits) return kMaxPayloadBytes + 1;
+  // Each unit stays one, and so does a null.
+  if (out == nullptr && sizeof(From) == 2 && sizeof(To) == 2) return units * 2;
   return out != nullptr ? Converter<From, To, true>(text, units, out).Run()
                         : Converter<From, To, false>(text, units, out).Run();
 }
