@@ -27,5 +27,6 @@ if(NOT MSVC)
 endif()
 if(GCEVENTS_SANITIZE)
   add_compile_options(-fsanitize=${GCEVENTS_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+  add_compile_options(-Wno-error) # Instrumented, GCC finds faults in the standard library that are none.
   add_link_options(-fsanitize=${GCEVENTS_SANITIZE})
 endif()

@@ -20,7 +20,7 @@ function(gcevents_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg FULL "" "SOURCES;LIBRARIES;NEEDS")
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE test_support GTest::gmock_main ${arg_LIBRARIES})
-  if(NOT MSVC AND NOT GCEVENTS_SANITIZE)
+  if(NOT MSVC)
     target_compile_options(${name} PRIVATE -O0) # Optimizing assertions triples the build time.
   endif()
   if(arg_NEEDS)
