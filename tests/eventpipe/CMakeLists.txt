@@ -23,7 +23,6 @@ target_link_libraries(eventpipe_example PRIVATE gc_events)
 
 gcevents_add_test(eventpipe_tests SOURCES trace_test.cpp program_test.cpp
   LIBRARIES piped_events test_judge NEEDS eventpipe_program eventpipe_example)
-set_source_files_properties(program_test.cpp PROPERTIES COMPILE_DEFINITIONS "SANITIZERS=\"${GCEVENTS_SANITIZE}\"")
 
 gcevents_add_benchmark(eventpipe SOURCES bench.cpp
   LIBRARIES piped_events gc_events ${CMAKE_DL_LIBS} NEEDS eventpipe_module)

@@ -15,9 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 using Counts = std::map<std::string, std::int64_t>;
 
-constexpr std::string_view kSanitizers = SANITIZERS;
-constexpr bool kHasTsan = kSanitizers.find("thread") != std::string_view::npos;
-
 class TracedProgram : public testing::Test {
  protected:
   void SetUp() override { REQUIRE_TOOL("dotnet"); }
@@ -92,7 +89,7 @@ TEST_F(TracedProgram, RunsOnWhenThePathCannotBeWritten) {
     EXPECT_EQ(Lines(message).size(), 1U) << message;
     EXPECT_NE(message.find("cannot write"), std::string::npos) << message;
   }
-  if (kHasTsan) return;  // It writes a file of its own as it starts.
+  if (IsSanitized()) return;  // ThreadSanitizer writes a file of its own as it starts.
   EXPECT_EQ(Lines(Succeed("(ulimit -f 0; $PROGRAM until-ended) 2>&1 | cat >&2")).size(), 1U);
   EXPECT_TRUE(fs::is_empty(dir_.path()));
 }
@@ -163,8 +160,7 @@ TEST_F(TracedProgram, WritesItsEventsWhileItIdles) {
 }
 
 TEST_F(TracedProgram, ForkedChildrenStayOutOfTheTrace) {
-  if (kHasTsan && GCEVENTS_WITH_LTTNG)
-    GTEST_SKIP() << "ThreadSanitizer refuses lttng-ust's threads in a child";
+  REQUIRE_FORK();
   EXPECT_EQ(Succeed("ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=atexit_sleep_ms=0:report_thread_leaks=0 "
                     "$PROGRAM fork"),
             "");
@@ -175,7 +171,7 @@ TEST_F(TracedProgram, ForkedChildrenStayOutOfTheTrace) {
 }
 
 TEST_F(TracedProgram, AForkedChildMayStartASession) {
-  if (kHasTsan) GTEST_SKIP() << "ThreadSanitizer does not support new threads in a forked child";
+  REQUIRE_FORK();
   EXPECT_EQ(Succeed("$PROGRAM session-after-fork"), "");
   EXPECT_EQ(Whole("parent.nettrace"), (Counts{{"Tick", 1}}));
   EXPECT_EQ(Whole("child.nettrace"), (Counts{{"Tick", 10}}));
@@ -212,7 +208,7 @@ TEST_F(TracedProgram, ShortLivedThreadsLeaveNothingBehind) {
   const long growth_kb = std::stol(OutputOf(Shell("$PROGRAM threads")));
   EXPECT_EQ(Whole(), (Counts{{"Tick", 10'000}, {"Detail", 10'000}}));
   // A page left by each thread would be 36 MB. A writer that lags can hold 8 MB.
-  EXPECT_TRUE(!kSanitizers.empty() || growth_kb < 12'000) << growth_kb;
+  EXPECT_TRUE(IsSanitized() || growth_kb < 12'000) << growth_kb;
 }
 
 TEST_F(TracedProgram, MayCloseAllDescriptors) {

@@ -108,7 +108,7 @@ Outcome RunCapped(const std::vector<std::string>& arguments) {
 }
 
 TEST(Generate, TakesLargeManifestsAndRefusesExcessiveOnesWithinBounds) {
-  if (RunCapped({"--version"}).status != 0) GTEST_SKIP() << "a sanitized program needs more address space";
+  if (IsSanitized()) GTEST_SKIP() << "a sanitized program needs more address space";
   const TempDir folder;
   WriteFile(folder / "m.man", ManifestOfSize(4000));
   EXPECT_EQ(RunCapped({"generate", folder / "m.man", "--out", folder.path()}).status, 0);

@@ -178,9 +178,7 @@ TEST_F(GenAware, AFullDiskLeavesNoMarkerAndNoDumpAndTheProgramRunsOn) {
 }
 
 TEST_F(GenAware, AForkedChildWritesATraceOfItsOwn) {
-#if defined(__SANITIZE_THREAD__)
-  GTEST_SKIP() << "ThreadSanitizer lets a forked child start no thread";
-#endif
+  REQUIRE_FORK();
   heap_.Root(kStack, heap_.Add("Young", kGen0));
   const GenAwareScope scope(dir_, {{"GEN", "0"}});
   gc::HeapDiagnostics diagnostics([] {});

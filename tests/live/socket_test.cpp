@@ -192,9 +192,7 @@ TEST_F(Socket, AStalledClientDoesNotPreventExit) {
 }
 
 TEST_F(Socket, AForkedChildLeavesTheParentsSocketAloneAndMayOpenItsOwn) {
-#if defined(__SANITIZE_THREAD__)
-  GTEST_SKIP() << "ThreadSanitizer allows no new thread in a forked child";
-#endif
+  REQUIRE_FORK();
   REQUIRE_TOOL("dotnet");
   Open();
   const Client client(path_);
@@ -220,9 +218,7 @@ TEST_F(Socket, AForkedChildLeavesTheParentsSocketAloneAndMayOpenItsOwn) {
 }
 
 TEST_F(Socket, TakesTheNumberOfNoClosedStandardStream) {
-#if defined(__SANITIZE_THREAD__)
-  GTEST_SKIP() << "ThreadSanitizer allows no new thread in a forked child";
-#endif
+  REQUIRE_FORK();
   EXPECT_TRUE(HoldsInChild([&] {
     close(STDOUT_FILENO);
     Open();
@@ -231,9 +227,7 @@ TEST_F(Socket, TakesTheNumberOfNoClosedStandardStream) {
 }
 
 TEST_F(Socket, LeavesAloneTheFilesOfAProgramThatHasClosedItsDescriptors) {
-#if defined(__SANITIZE_THREAD__)
-  GTEST_SKIP() << "ThreadSanitizer allows no new thread in a forked child";
-#endif
+  REQUIRE_FORK();
   const fs::path file = dir_ / "data";
   EXPECT_TRUE(HoldsInChild([&] {
     Open();

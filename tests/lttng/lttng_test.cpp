@@ -133,10 +133,12 @@ TEST_F(Lttng, AProviderInTwoModulesRecordsEachEventOnce) {
 }
 
 TEST(LttngIdle, AForkedChildWithThreadsOfItsOwnExits) {
+  REQUIRE_FORK();
   EXPECT_EQ(RunCommand({{Program("lttng_program"), "threads-in-child"}}).status, 0);
 }
 
 TEST_F(Lttng, AForkedChildRecordsAsItselfAndExits) {
+  REQUIRE_FORK();
   const LttngSession busy(*daemon_, {"Sample:Say"}, {.channel = {}, .create = {"--no-output"}});
   const LttngSession session(*daemon_, {"Sample:Step_V1"}, {.contexts = {"vpid"}});
   OutputOf(Scenario("forks"));

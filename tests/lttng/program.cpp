@@ -71,9 +71,8 @@ void Repeat() {
 }
 
 void Modules() {
-  const std::string path = "$ORIGIN/../lib/" MODULE_NAME;
   for (std::uint32_t round = 0; round < 2; ++round) {
-    void* module = dlopen(path.c_str(), RTLD_NOW);
+    void* module = dlopen(MODULE_PATH, RTLD_NOW);
     if (module == nullptr) std::abort();
     reinterpret_cast<void (*)(std::uint32_t)>(dlsym(module, "FireFromModule"))(10 + round);
     sample::FireStep_V1(20 + round);

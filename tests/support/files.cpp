@@ -34,6 +34,8 @@ fs::path SourceDir() { return GCEVENTS_SOURCE_DIR; }
 fs::path BuildDir() { return GCEVENTS_BUILD_DIR; }
 std::string Program(const std::string& name) { return (BuildDir() / "bin" / name).string(); }
 
+bool IsSanitized() { return GCEVENTS_IS_SANITIZED != 0; }
+
 std::optional<fs::path> RealManifestsDir() {
   if (fs::is_directory(GCEVENTS_REAL_MANIFESTS)) return GCEVENTS_REAL_MANIFESTS;
   return std::nullopt;

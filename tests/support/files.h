@@ -16,6 +16,8 @@ std::filesystem::path SourceDir();
 std::filesystem::path BuildDir();
 std::string Program(const std::string& name);  // One of ours, in the build tree.
 
+bool IsSanitized();  // Whether that tree is built with a sanitizer.
+
 // The folder of other projects' manifests that GCEVENTS_REAL_MANIFESTS names, if it does.
 std::optional<std::filesystem::path> RealManifestsDir();
 

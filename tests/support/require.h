@@ -17,3 +17,7 @@
 #define REQUIRE_REAL_MANIFESTS()             \
   if (!::gcevents::test::RealManifestsDir()) \
   GTEST_SKIP() << "needs other projects' manifests: configure with -DGCEVENTS_REAL_MANIFESTS=DIR"
+
+// For a test that forks while other threads run.
+#define REQUIRE_FORK() \
+  if (::gcevents::test::IsSanitized()) GTEST_SKIP() << "a sanitizer's own locks do not survive a fork"
