@@ -60,7 +60,7 @@ void AtExit(void (*handler)()) {
   _crt_atexit(handler);
 #else
   const FARPROC process_atexit = GetProcAddress(GetModuleHandleA("msvcrt.dll"), "atexit");
-  std::bit_cast<int (*)(void (*)())>(process_atexit)(handler);
+  reinterpret_cast<int (*)(void (*)())>(reinterpret_cast<void (*)()>(process_atexit))(handler);
 #endif
 }
 
