@@ -180,6 +180,18 @@ bool MixesUpGcs(const json& theirs) {
   });
 }
 
+// TraceEvent ends a background GC at the start of its pause plus its duration, which is a little early.
+// It leaves a nested GC that starts after that out of the peak.
+bool MissesANestedGc(const json& theirs) {
+  double background_end = 0;
+  for (const json& gc : theirs["gcs"]) {
+    const double pause_start = gc["PauseStartRelativeMSec"];
+    if (gc["Type"] == "BackgroundGC") background_end = pause_start + gc["DurationMSec"].get<double>();
+    if (gc["Type"] == "ForegroundGC" && pause_start > background_end) return true;
+  }
+  return false;
+}
+
 class AgainstTraceEvent : public CommandTest {
  protected:
   // Returns our figures.
@@ -192,7 +204,8 @@ class AgainstTraceEvent : public CommandTest {
         GcProgramCommand({"ephemeral", "blocking", "background", "nested", "loh", "pins", "handles"});
     if (const char* other = std::getenv(kDotnetVariable)) program[0] = other;
     json theirs;
-    for (int attempt = 0; attempt < 10 && (attempt == 0 || MixesUpGcs(theirs)); ++attempt) {
+    for (int attempt = 0; attempt < 10 && (attempt == 0 || MixesUpGcs(theirs) || MissesANestedGc(theirs));
+         ++attempt) {
       OutputOf({program, environment});
       theirs = JudgeGcStats(trace_);
     }
