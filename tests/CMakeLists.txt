@@ -13,11 +13,12 @@ else()
 endif()
 include(GoogleTest)
 
-# gcevents_add_test(<name> SOURCES ... [LIBRARIES ...] [NEEDS <target>...] [FULL])
+# gcevents_add_test(<name> SOURCES ... [LIBRARIES ...] [NEEDS <target>...] [FULL] [UPROBES])
 # A GoogleTest program. NEEDS names programs that it runs. FULL keeps it for `./run test --full`.
+# Tests of UPROBES programs run one at a time: `perf probe` fails while others edit the kernel's list.
 add_custom_target(full_tests)
 function(gcevents_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg FULL "" "SOURCES;LIBRARIES;NEEDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "FULL;UPROBES" "" "SOURCES;LIBRARIES;NEEDS")
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE test_support GTest::gmock_main ${arg_LIBRARIES})
   if(NOT MSVC)
@@ -32,8 +33,12 @@ function(gcevents_add_test name)
     set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
     add_dependencies(full_tests ${name})
   endif()
+  set(lock)
+  if(arg_UPROBES)
+    set(lock RESOURCE_LOCK uprobes)
+  endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-    PROPERTIES LABELS ${label} TIMEOUT $<IF:$<BOOL:${arg_FULL}>,3600,300>)
+    PROPERTIES ${lock} LABELS ${label} TIMEOUT $<IF:$<BOOL:${arg_FULL}>,3600,300>)
 endfunction()
 
 # gcevents_add_benchmark(<name> SOURCES ... [LIBRARIES ...] [NEEDS <target>...])
