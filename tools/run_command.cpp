@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 #include <gc_events/events.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -7,6 +8,7 @@
 #include <map>
 #include <set>
 #include <system_error>
+#include <vector>
 
 #include "gc/clr/names.h"
 #include "tools/bridge_path.h"
@@ -53,6 +55,47 @@ class RunFolder {
   fs::path path_;
 };
 
+// A native program with fire functions follows GCEVENTS_TRACE by itself, and tells nobody. So its trace is
+// known by being new.
+class NewTraces {
+ public:
+  explicit NewTraces(fs::path pattern) : pattern_(std::move(pattern)), old_(Named(pattern_)) {
+    old_.merge(Named(clr::WithPid(pattern_)));
+  }
+
+  // A second name counts only if the first was taken, as it may otherwise be that of another run.
+  std::vector<fs::path> Find() const {
+    std::vector<fs::path> traces;
+    for (const fs::path& pattern : {pattern_, clr::WithPid(pattern_)}) {
+      for (const auto& file : Named(pattern)) {
+        if (!old_.contains(file)) traces.push_back(file.first);
+      }
+      if (!traces.empty()) break;
+    }
+    return traces;
+  }
+
+ private:
+  using Files = std::set<std::pair<fs::path, ino_t>>;
+
+  static Files Named(const fs::path& pattern) {
+    const std::size_t pid_at = pattern.native().find(clr::kPidPattern);
+    Files files;
+    std::error_code ignored;
+    for (const fs::path& name : fs::directory_iterator(pattern.parent_path(), ignored)) {
+      const long pid = pid_at < name.native().size() ? std::strtol(name.c_str() + pid_at, nullptr, 10) : 0;
+      struct stat status{};
+      if (name == clr::ExpandPid(pattern, pid) && stat(name.c_str(), &status) == 0) {
+        files.emplace(name, status.st_ino);
+      }
+    }
+    return files;
+  }
+
+  fs::path pattern_;
+  Files old_;
+};
+
 std::optional<std::string> Variable(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr && *value != '\0' ? std::optional<std::string>(value) : std::nullopt;
@@ -62,6 +105,11 @@ std::optional<std::string> Variable(const char* name) {
 void RemoveSocketOfEnded(int pid) {
   std::error_code ignored;
   if (kill(pid, 0) != 0 && errno == ESRCH) fs::remove(clr::SocketOf(pid), ignored);
+}
+
+void PrintSummary(const fs::path& trace) {
+  const HelperResult stats = RunHelper({{"/proc/self/exe", "stats", "--summary", trace}});
+  fmt::print(stderr, "{}{}", stats.out, stats.err);
 }
 
 class RunCommand : public Command {
@@ -79,22 +127,40 @@ class RunCommand : public Command {
     const RunFolder folder;
     invocation_.environment[clr::kRunFolderVariable] = folder.path();
     AskForBridge();
-    AskForTrace(folder);
+    std::optional<NewTraces> native_traces;
+    if (const auto pattern = AskForTrace(folder); pattern && !is_other(*pattern))
+      native_traces.emplace(*pattern);
     const int status = RunInForeground(invocation_);
 
-    Conclude(folder.Reports(clr::kTracedEnding), folder.Reports(clr::kRefusedEnding));
+    // On standard error, as standard output is the program's.
+    const auto traced = folder.Reports(clr::kTracedEnding), refused = folder.Reports(clr::kRefusedEnding);
+    if (traced.empty() && refused.empty()) {
+      ConcludeWithoutBridge(native_traces);
+    } else {
+      Conclude(traced, refused);
+    }
     return status;
   }
 
  private:
-  // On standard error, as standard output is the program's.
-  void Conclude(const std::map<int, std::string>& traced, const std::map<int, std::string>& refused) const {
-    if (traced.empty() && refused.empty()) {
+  void ConcludeWithoutBridge(const std::optional<NewTraces>& native_traces) const {
+    const std::string& command = invocation_.arguments[0];
+    const std::vector<fs::path> traces = native_traces ? native_traces->Find() : std::vector<fs::path>();
+    if (traces.empty()) {
+      // Without a file to look for, there is no telling what a native program gave to its tracers.
       fmt::print(stderr,
-                 "gcevents: nothing was traced: {} started no .NET 9 or 10 program (.NET 8 and native AOT "
-                 "programs cannot load the bridge)\n",
-                 invocation_.arguments[0]);
+                 "gcevents: {}: {} started no .NET 9 or 10 program (.NET 8 and native AOT programs cannot "
+                 "load the bridge)\n",
+                 native_traces ? "nothing was traced" : "the bridge was not used", command);
     }
+    for (const fs::path& trace : traces) {
+      fmt::print(stderr, "gcevents: {} needed no bridge: a native program recorded its own events{}\n",
+                 command, trace_ ? " to " + trace.string() : "");
+      if (with_stats_) PrintSummary(trace);
+    }
+  }
+
+  void Conclude(const std::map<int, std::string>& traced, const std::map<int, std::string>& refused) const {
     std::set<std::string> shown;
     for (const auto& [pid, message] : refused) {
       if (shown.insert(message).second) fmt::print(stderr, "{}", message);
@@ -108,10 +174,7 @@ class RunCommand : public Command {
       if (traced.size() > 1 || (trace_ && trace != fs::absolute(*trace_))) {
         fmt::print(stderr, "gcevents: process {}{}\n", pid, trace_ ? ": " + trace : "");
       }
-      if (with_stats_) {
-        const HelperResult stats = RunHelper({{"/proc/self/exe", "stats", "--summary", trace}});
-        fmt::print(stderr, "{}{}", stats.out, stats.err);
-      }
+      if (with_stats_) PrintSummary(trace);
     }
   }
 
@@ -126,20 +189,20 @@ class RunCommand : public Command {
     invocation_.environment[clr::kGcPathVariable] = *bridge;
   }
 
-  void AskForTrace(const RunFolder& folder) {
+  // Returns the name that the programs get, if they get one.
+  std::optional<fs::path> AskForTrace(const RunFolder& folder) {
     if (!trace_) trace_ = Variable(clr::kTraceVariable);
     if (trace_) {
       if (trace_->empty() || fs::is_directory(*trace_))
         throw std::invalid_argument("the trace needs a file name");
       // The program may start in another folder.
-      invocation_.environment[clr::kTraceVariable] = fs::absolute(*trace_);
-    } else if (with_stats_) {
-      // Without the verbose events, a trace that nobody asked for stays small.
-      invocation_.environment[clr::kTraceVariable] = folder.path() / "{pid}.nettrace";
-      invocation_.environment["GCEVENTS_PROVIDERS"] =
-          fmt::format("{}:{:#x}:4", gc_events::DotNETRuntime::kProviderName,
-                      gc_events::DotNETRuntime::keywords::GCKeyword);
+      return invocation_.environment[clr::kTraceVariable] = fs::absolute(*trace_);
     }
+    if (!with_stats_) return std::nullopt;
+    // Without the verbose events, a trace that nobody asked for stays small.
+    invocation_.environment["GCEVENTS_PROVIDERS"] = fmt::format(
+        "{}:{:#x}:4", gc_events::DotNETRuntime::kProviderName, gc_events::DotNETRuntime::keywords::GCKeyword);
+    return invocation_.environment[clr::kTraceVariable] = folder.path() / "{pid}.nettrace";
   }
 
   std::optional<std::string> trace_;

@@ -22,6 +22,19 @@ inline constexpr const char* kRunFolderVariable = "GCEVENTS_RUN_FOLDER";
 inline constexpr const char* kTracedEnding = ".traced";
 inline constexpr const char* kRefusedEnding = ".refused";
 
+// gc.nettrace becomes gc.{pid}.nettrace: where a process records if another has the name that was asked for.
+inline std::filesystem::path WithPid(std::filesystem::path trace) {
+  const std::filesystem::path extension = trace.extension();
+  return trace.replace_extension(kPidPattern) += extension;
+}
+
+inline std::filesystem::path ExpandPid(std::string pattern, long pid) {
+  for (std::size_t at = 0; (at = pattern.find(kPidPattern, at)) != std::string::npos;) {
+    pattern.replace(at, kPidPattern.size(), std::to_string(pid));
+  }
+  return pattern;
+}
+
 // As .NET chooses it. To std::filesystem, an empty TMPDIR is an error.
 inline std::filesystem::path TempFolder() {
   const char* folder = std::getenv("TMPDIR");

@@ -96,12 +96,6 @@ void ReportToRun(const char* ending, const std::string& content) {
   }
 }
 
-// gc.nettrace becomes gc.{pid}.nettrace.
-fs::path WithPid(fs::path trace) {
-  const fs::path extension = trace.extension();
-  return trace.replace_extension(kPidPattern) += extension;
-}
-
 // The first program keeps the name that was asked for, also once it has ended.
 fs::path TraceFor(Role role) {
   const char* asked = std::getenv(kTraceVariable);
@@ -117,10 +111,7 @@ fs::path TraceFor(Role role) {
 // Empty if the session did not start. Where another process records to the file, it takes a name with the
 // process id. So what has the name that was asked for may be the trace of another run.
 fs::path TraceInUse(const fs::path& pattern) {
-  for (std::string name : {pattern, WithPid(pattern)}) {
-    for (std::size_t at = 0; (at = name.find(kPidPattern, at)) != std::string::npos;) {
-      name.replace(at, kPidPattern.size(), std::to_string(getpid()));
-    }
+  for (const fs::path& name : {ExpandPid(pattern, getpid()), ExpandPid(WithPid(pattern), getpid())}) {
     std::error_code ignored;
     for (const auto& open_file : fs::directory_iterator("/proc/self/fd", ignored)) {
       if (equivalent(open_file, name, ignored)) return name;

@@ -17,6 +17,6 @@ add_library(side_by_side MODULE EXCLUDE_FROM_ALL side_by_side.cpp)
 target_link_libraries(side_by_side PRIVATE forwarding_gc gc_events)
 
 gcevents_add_test(bridge_test UPROBES SOURCES proof_test.cpp run_test.cpp
-  LIBRARIES bridge_support gc_events_headers gcevents_generator NEEDS gcevents_command probe_gc dotnet_tools)
+  LIBRARIES bridge_support gc_events_headers gcevents_generator NEEDS gcevents_command gcevents_workload probe_gc dotnet_tools)
 gcevents_add_test(bridge_full_test UPROBES FULL SOURCES full_test.cpp LIBRARIES bridge_support NEEDS bridge_test analysis_test)
 gcevents_add_benchmark(bridge SOURCES bench.cpp LIBRARIES bridge_support NEEDS side_by_side)

@@ -57,7 +57,7 @@ TEST(OtherRuntimes, Dotnet8RunsUntraced) {
   EXPECT_EQ(outcome.status, 0);
   EXPECT_EQ(ValueOf("runtime", outcome.out), "8.0.15");
   EXPECT_EQ(ValueOf("libraries", outcome.out), "[]");
-  EXPECT_THAT(Lines(outcome.err), ElementsAre(HasSubstr("nothing was traced")));
+  EXPECT_THAT(Lines(outcome.err), ElementsAre(HasSubstr("started no .NET 9 or 10 program")));
 }
 
 // A new console project around the GC program's sources.
@@ -128,7 +128,7 @@ TEST_F(Project, TheManualsCommandsWorkAsTyped) {
   for (const std::string& block : blocks) {
     const Outcome outcome = RunCommand(AsTyped(block, folder));
     EXPECT_EQ(outcome.status, 0) << block << outcome.err;
-    EXPECT_THAT(outcome.err, testing::Not(testing::ContainsRegex("untraced|nothing was|is empty"))) << block;
+    EXPECT_THAT(outcome.err, testing::Not(testing::ContainsRegex("untraced|started no|is empty"))) << block;
   }
 }
 #endif

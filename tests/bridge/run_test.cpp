@@ -202,6 +202,27 @@ TEST_F(Run, SaysSoWhenTheCommandIsNotDotnet) {
   ExpectUntraced(outcome, "nothing was traced");
 }
 
+TEST_F(Run, NamesAndSumsUpTheTraceOfANativeProgram) {
+  const Words native{"sh", "-c", R"("$0" leak; exit 4)", Program("gcevents-workload")};
+  const auto expect_summary = [](const Outcome& outcome) {
+    EXPECT_EQ(outcome.status, 4);
+    EXPECT_EQ(CountLines(outcome.err, "gcevents:"), 1) << outcome.err;
+    EXPECT_THAT(outcome.err, HasSubstr("a native program recorded its own events"));
+    EXPECT_THAT(outcome.err, testing::ContainsRegex("all +" + ValueOf("collections", outcome.out) + " "));
+  };
+  expect_summary(RunCommand({UnderRun({"--stats"}, native)}));
+  for (int time = 0; time < 2; ++time) {
+    expect_summary(RunCommand({UnderRun({"--stats", "--trace", folder_ / "{pid}"}, native)}));
+    const Outcome outcome = RunCommand({UnderRun({"--stats", "--trace", trace_}, native)});
+    expect_summary(outcome);
+    EXPECT_THAT(outcome.err, HasSubstr(trace_.string()));
+  }
+  EXPECT_THAT(RunCommand({UnderRun({}, native)}).err, HasSubstr("the bridge was not used"));
+  // What an earlier run left is not this one's.
+  EXPECT_THAT(Lines(RunCommand({UnderRun({"--stats", "--trace", trace_}, {"true"})}).err),
+              testing::ElementsAre(HasSubstr("nothing was traced")));
+}
+
 TEST_F(Run, ReportsACommandThatDoesNotExist) {
   const Outcome outcome = RunCommand({Traced({folder_ / "missing"})});
   EXPECT_EQ(outcome.status, 2);
