@@ -182,6 +182,16 @@ TEST_F(Dump, AgreesWithTraceEventOnVersions4To6) {
   }
 }
 
+TEST_F(Dump, ReadsTheStringsOfCollectLinuxAsTheyAreWrittenAndNotAsDescribed) {
+  TraceBuilder trace({6});
+  const std::vector<Described> fields{{"FileName", 23}, {"MetadataId", 21}};
+  trace.Add({trace.Define({"Universal.System", 3, 0, "ProcessMapping", fields}), 2000,
+             Raw(uint16_t{7}) + "/bin/sh" + VarUInt(300)});
+  trace.Add({trace.Define({"Other", 3, 0, "Letter", fields}), 2001, "x" + VarUInt(300)});
+  EXPECT_EQ(Column(Events(trace.Finish()), "fields"),
+            R"([{"FileName": "/bin/sh", "MetadataId": 300}, {"FileName": "x", "MetadataId": 300}])"_json);
+}
+
 TEST_F(Dump, ConvertsOtherClocksToNanoseconds) {
   TraceBuilder trace({4, 4, 3'000'000});
   trace.Fire("GCTriggered", 3'000'000'000'000'000 - TraceBuilder::kStartTicks + 1);

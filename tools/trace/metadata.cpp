@@ -273,6 +273,13 @@ Metadata ParseMetadataV6(Cursor record) {
   } catch (const UnknownLayout&) {
     metadata.fields.clear();
   }
+  // `dotnet-trace collect-linux` describes each string of this provider as one unit, but writes a count
+  // first.
+  if (metadata.provider == "Universal.System") {
+    for (WireField& field : metadata.fields) {
+      if (field.code == kUtf8Unit) field = {.name = field.name, .code = kArray, .parts = {field}};
+    }
+  }
 
   for (Cursor options = record.TakeRecord(record.Read<std::uint16_t>()); !options.empty();) {
     switch (options.Read<std::uint8_t>()) {
