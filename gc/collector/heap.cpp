@@ -16,7 +16,10 @@ constexpr std::size_t kMaxTypes = std::size_t{1} << 18;
 std::atomic<bool> heap_exists = false;
 
 HeapOptions Checked(HeapOptions options) {
-  if (options.limit_bytes == 0) options.limit_bytes = std::min(os::PhysicalMemory(), kMaxLimit);
+  if (options.limit_bytes == 0) {
+    // The heap reserves five times its limit, and the rest of the program needs addresses too.
+    options.limit_bytes = std::min({os::PhysicalMemory(), os::AddressSpaceLimit() / 10, kMaxLimit});
+  }
   if (options.limit_bytes < kMinLimit || options.limit_bytes > kMaxLimit) {
     throw std::invalid_argument("the heap limit must be from 1 MiB to 1 TiB");
   }

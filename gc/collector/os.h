@@ -50,6 +50,7 @@ bool Commit(Range pages);    // Pages that were committed keep their contents; t
 void Decommit(Range pages);  // They need not be committed.
 void PreferHugePages(Range pages);
 std::size_t PhysicalMemory();
+std::size_t AddressSpaceLimit();  // SIZE_MAX if there is none.
 
 // Does nothing where there is no fork.
 void AtFork(void (*before)(), void (*in_parent)(), void (*in_child)());

@@ -2,6 +2,7 @@
 #include <gcevents/gc/heap.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -42,6 +43,11 @@ void PreferHugePages(Range pages) { madvise(ObjectAt(pages.begin), pages.size, M
 
 std::size_t PhysicalMemory() {
   return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+}
+
+std::size_t AddressSpaceLimit() {
+  rlimit limit{};
+  return getrlimit(RLIMIT_AS, &limit) == 0 ? limit.rlim_cur : SIZE_MAX;
 }
 
 void AtFork(void (*before)(), void (*in_parent)(), void (*in_child)()) {

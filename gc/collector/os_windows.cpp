@@ -57,6 +57,8 @@ std::size_t PhysicalMemory() {
   return status.ullTotalPhys;
 }
 
+std::size_t AddressSpaceLimit() { return SIZE_MAX; }
+
 void AtFork(void (* /*before*/)(), void (* /*in_parent*/)(), void (* /*in_child*/)()) {}
 
 }  // namespace gcevents::gc::os

@@ -308,6 +308,13 @@ TEST(WorkloadCommand, SaysWhatWentWrong) {
   EXPECT_EQ(cramped.err, "gcevents-workload: the GC heap is out of memory\n");
 }
 
+TEST(WorkloadCommand, TheDefaultHeapFitsALimitedAddressSpace) {
+  if (IsSanitized()) GTEST_SKIP() << "a sanitizer reserves terabytes";
+  const Outcome outcome =
+      RunCommand({{"sh", "-c", R"(ulimit -v 2000000; exec "$0" leak)", Program("gcevents-workload")}});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+}
+
 TEST(CollectorDocs, TheExamplePrintsWhatThePageShows) {
   EXPECT_EQ(OutputOf({{Program("collector_example")}}), CodeBlocks("collector.md", "text").at(0));
 }
