@@ -291,7 +291,7 @@ TEST_F(GenAware, RefusesATraceWithoutAWholeSnapshot) {
       gc_events::FireGenAwareEnd(1, 0);
     };
   };
-  EXPECT_THAT(complaint([] {}), HasSubstr("no GenAwareBegin"));
+  EXPECT_THAT(complaint([] {}), testing::ContainsRegex("no GenAwareBegin.*no GC matched"));
   EXPECT_THAT(complaint([] { gc_events::FireGenAwareBegin(1, 0); }), HasSubstr("ends in the middle"));
   EXPECT_THAT(complaint(one_node(1, 0)), HasSubstr("has holes"));
   EXPECT_THAT(complaint(one_node(0, UINT64_MAX)), HasSubstr("has holes"));

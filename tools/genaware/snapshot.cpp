@@ -52,7 +52,8 @@ class Loader final : public SnapshotView {
     if (!has_begun_) {
       throw Unusable(
           "it has no GenAwareBegin event; GCEVENTS_GENAWARE_GEN, or for .NET DOTNET_GCGenAnalysisGen, "
-          "makes a program write a trace that has one");
+          "makes a program write a trace that has one. .NET also writes one without, if no GC matched its "
+          "settings");
     }
     if (reader_.events_lost() != 0) {
       throw Unusable(
