@@ -60,4 +60,7 @@ class Command {
 // manifest/gc-events.man, as it was when this program was built.
 const manifest::Manifest& BuiltInManifest();
 
+// The words of an option that may be repeated, and may hold a list each time.
+std::vector<std::string> SplitAtCommas(const std::vector<std::string>& lists);
+
 }  // namespace gcevents::tools

@@ -1,19 +1,8 @@
-#include <sstream>
-
 #include "tools/analysis/dump.h"
 #include "tools/trace_input.h"
 
 namespace gcevents::tools {
 namespace {
-
-std::vector<std::string> SplitAtCommas(const std::vector<std::string>& lists) {
-  std::vector<std::string> words;
-  for (const std::string& list : lists) {
-    std::istringstream stream(list);
-    for (std::string word; std::getline(stream, word, ',');) words.push_back(word);
-  }
-  return words;
-}
 
 class DumpCommand : public Command {
  public:

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <sstream>
 
 #include "tools/bridge_path.h"
 #include "tools/command.h"
@@ -46,7 +45,7 @@ class RecordCommand : public Command {
     }
     std::optional<manifest::Manifest> own;
     if (manifest_) own = manifest::Parse(manifest::Source::Read(*manifest_));
-    recording_.events = SelectEvents(own ? *own : BuiltInManifest(), Keywords(), level_);
+    recording_.events = SelectEvents(own ? *own : BuiltInManifest(), SplitAtCommas(keywords_), level_);
     recording_.output = output_;
     // .NET loads the bridge itself, so no list of libraries shows it.
     if (const char* bridge = std::getenv("DOTNET_GCPath")) recording_.more_modules.emplace_back(bridge);
@@ -57,24 +56,16 @@ class RecordCommand : public Command {
     const Recorded recorded = is_perf ? RecordWithPerf(recording_) : RecordWithLttng(recording_);
     fmt::print(stderr, "gcevents record: wrote {}; events lost: {}\n", output_, recorded.lost);
     if (recorded.is_empty) {
-      fmt::print(stderr, "gcevents record: the trace is empty. {}\n",
+      fmt::print(stderr, "gcevents record: the trace is empty. {} {}\n",
                  is_perf
                      ? "If the command loads or starts the file with the probes later, name it with --probes."
-                     : "No program that the command ran has the LTTng backend.");
+                     : "No program that the command ran has the LTTng backend.",
+                 kAdviceForDotnet);
     }
     return recorded.status;
   }
 
  private:
-  std::vector<std::string> Keywords() const {
-    std::vector<std::string> words;
-    for (const std::string& list : keywords_) {
-      std::istringstream stream(list);
-      for (std::string word; std::getline(stream, word, ',');) words.push_back(word);
-    }
-    return words;
-  }
-
   std::string tracer_;
   std::string output_;
   std::vector<std::string> keywords_;

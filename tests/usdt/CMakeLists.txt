@@ -26,7 +26,10 @@ if(NOT GCEVENTS_BUILD_TOOLS)
 endif()
 add_library(usdt_support STATIC support.cpp)
 target_link_libraries(usdt_support PUBLIC test_support)
+add_library(old_kernel MODULE old_kernel.cpp)
+target_link_libraries(old_kernel PRIVATE ${CMAKE_DL_LIBS})
 gcevents_add_test(usdt_test UPROBES SOURCES every_event_test.cpp probes_test.cpp record_test.cpp
   LIBRARIES gcevents::runtime roundtrip_samples test_judge usdt_support
-  NEEDS fire_gc_events fire_schema_cover gcevents_command gcevents_workload usdt_program usdt_fixed_program usdt_library_program)
+  NEEDS fire_gc_events fire_schema_cover gcevents_command gcevents_workload old_kernel
+    usdt_program usdt_fixed_program usdt_library_program)
 gcevents_add_benchmark(usdt SOURCES bench.cpp LIBRARIES gc_events usdt_support NEEDS gcevents_command)

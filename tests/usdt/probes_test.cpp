@@ -25,7 +25,8 @@ constexpr const char* kWide =
     "sdt_Probe_Test:Wide arg1=11 arg2=[0-9]+ arg3=2 arg4=[0-9]+ arg5=43981 arg6=[0-9]+ "
     "arg7=4609434218613702656 arg8=[0-9]+ arg9=[0-9]+ arg10=-77";
 
-// Follows docs/perf.md. The names that `perf probe` gives are the whole machine's, so tests take turns.
+// Follows docs/perf.md. `perf probe` refuses a name that any group on the machine has, those of
+// `gcevents record` included, so tests take turns.
 class PerfProbes {
  public:
   explicit PerfProbes(const std::filesystem::path& module)

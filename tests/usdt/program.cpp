@@ -1,10 +1,14 @@
 // Fires probes.man's events.
 //   shapes      one of each shape, with the values that the tests know
 //   ticks N     N ticks, through latest::
+//   forks N     as a daemon of one thread, N ticks, each after a child has come and gone
 //   attach      waits for a tracer, and repeats `shapes` until it leaves
 //   interrupt   tick 1; waits for SIGINT or SIGTERM; tick 2; exit status 7
 #include <probes/events.h>
+#include <sched.h>
 #include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <cstdio>
@@ -29,6 +33,20 @@ void Tick(std::uint32_t number) {
   probes::latest::FireTick(facts);
 }
 
+// On one CPU, the kernel switches straight from parent to child.
+void TickBetweenForks(std::uint64_t count) {
+  cpu_set_t here{};
+  CPU_SET(sched_getcpu(), &here);
+  sched_setaffinity(0, sizeof here, &here);
+  if (fork() != 0) return;  // Leaves LTTng's threads behind.
+  for (std::uint32_t i = 0; i < count; ++i) {
+    if (fork() == 0) _exit(0);
+    wait(nullptr);
+    Tick(i);
+  }
+  _exit(0);
+}
+
 void Say(const char* word) {
   std::puts(word);
   std::fflush(stdout);
@@ -44,6 +62,8 @@ __attribute__((visibility("default"))) int main(int argc, char** argv) {
   } else if (mode == "ticks") {
     const auto count = std::stoul(argv[2]);
     for (std::uint32_t i = 0; i < count; ++i) Tick(i);
+  } else if (mode == "forks") {
+    TickBetweenForks(std::stoul(argv[2]));
   } else if (mode == "attach") {
     Say(probes::IsEnabledSix() ? "enabled" : "waiting");
     while (!probes::IsEnabledSix()) std::this_thread::sleep_for(std::chrono::milliseconds(10));

@@ -121,6 +121,10 @@ TEST_P(Record, PassesOnInputAndTermination) {
   EXPECT_EQ(outcome.out, "typed\nwaiting\n");
 }
 
+TEST_P(Record, SaysHowToReachADotnetProgram) {
+  EXPECT_THAT(RunCommand({Line({}, {"true"})}).err, HasSubstr("`gcevents run --`"));
+}
+
 TEST_P(Record, SaysWhatToInstall) {
   const Outcome outcome = RunCommand({Line({}, {Program("usdt_program")}), {{"PATH", folder_.path()}}});
   EXPECT_EQ(outcome.status, 2);
@@ -140,6 +144,12 @@ TEST_P(Record, WorksForAnotherUserWhereTheTracerAllows) {
   const auto run = [&](const std::vector<std::string>& rights) {
     auto words = Line({"--manifest", copies / "probes.man"}, {copies / "usdt_program", "ticks", "1"});
     words[0] = copies / "gcevents";
+    if (is_perf()) {  // A second recording at once must fit in what is left of the memory that a user may
+                      // lock.
+      words =
+          RecordCommand({"--with=perf", "--manifest", copies / "probes.man", "-o", folder_ / "outer"}, words);
+      words[0] = copies / "gcevents";
+    }
     words =
         Prefixed(Prefixed({"setpriv", "--reuid=65533", "--regid=65533", "--clear-groups"}, rights), words);
     return RunCommand({words, {{"LD_LIBRARY_PATH", copies}, {"HOME", folder_.path()}}, folder_.path()});
@@ -152,6 +162,19 @@ TEST_P(Record, WorksForAnotherUserWhereTheTracerAllows) {
   }
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_THAT(Events(), ElementsAre(Tick(0)));
+}
+
+TEST(RecordWithPerf, GoesOnRecordingAProcessWhoseChildrenExit) {
+  REQUIRE_UPROBES();
+  const TempDir folder;
+  // A copy, which no other tracer keeps armed. `cat` waits for the daemon.
+  fs::copy(Program("usdt_program"), folder / "program");
+  const std::string script = R"(for round in $(seq 40); do "$0" forks 5 | cat; done)";
+  for (const fs::path& preload : {fs::path(), BuildDir() / "lib/libold_kernel.so"}) {
+    OutputOf({RecordCommand({"--with=perf", "-o", folder / "out"}, {"sh", "-c", script, folder / "program"}),
+              {{"LD_PRELOAD", preload}}});
+    EXPECT_EQ(PerfSamples(folder / "out").size(), 200U) << preload;
+  }
 }
 
 TEST(RecordWithPerf, NamesFieldsAndShowsTextAndStacks) {

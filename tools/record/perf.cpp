@@ -28,7 +28,9 @@ std::size_t DefaultBufferKilobytes() {
   int paranoia = 0;
   std::ifstream("/proc/sys/kernel/perf_event_paranoid") >> paranoia;
   if (rlimit locked{}; geteuid() != 0 && paranoia >= 0 && getrlimit(RLIMIT_MEMLOCK, &locked) == 0) {
-    total = std::min<std::size_t>(total, locked.rlim_cur);
+    // Each buffer has a page more, for which this user's other recordings may have left no other room.
+    const std::size_t headers = cpus * static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+    total = std::min<std::size_t>(total, std::max<rlim_t>(locked.rlim_cur, headers) - headers);
   }
   return std::max<std::size_t>(std::bit_floor(total / cpus / 1024), 512);  // Every user may lock that much.
 }
@@ -119,8 +121,9 @@ Recorded RecordWithPerf(const Recording& recording) {
   for (const auto& module : ModulesOf(words)) uprobes.Define(module, recording.events);
   if (uprobes.Patterns().empty()) {
     throw std::runtime_error(
-        "the command and its libraries have no probe for the selected events: name the "
-        "file that has them with --probes, or their manifest with --manifest");
+        std::string("the command and its libraries have no probe for the selected events: name the "
+                    "file that has them with --probes, or their manifest with --manifest. ") +
+        kAdviceForDotnet);
   }
 
   const std::size_t buffer =
@@ -140,6 +143,7 @@ Recorded RecordWithPerf(const Recording& recording) {
   Recorded recorded;
   PerfRecord perf(arguments);
   perf.WaitUntilRecording();
+  uprobes.KeepArmed();
   recorded.status = RunInForeground({recording.command});
   perf.Stop();
   CountEvents(output, recorded);

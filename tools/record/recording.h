@@ -19,6 +19,8 @@ struct Recording {
   std::uint32_t buffer_kilobytes = 0;  // For each CPU. 0 chooses.
 };
 
+inline constexpr const char* kAdviceForDotnet = "Put `gcevents run --` before a .NET program.";
+
 struct Recorded {
   int status = 0;          // The command's.
   std::uint64_t lost = 0;  // By the tracer's own count.

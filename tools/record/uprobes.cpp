@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <linux/perf_event.h>
+#include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +12,7 @@
 #include <fstream>
 #include <memory>
 #include <random>
+#include <system_error>
 
 #include "generator/usdt.h"
 #include "tools/process.h"
@@ -66,6 +70,12 @@ std::string TracefsMountPoint() {
   return "/sys/kernel/tracing";
 }
 
+int OpenDisabled(perf_event_attr event, pid_t process, int cpu) {
+  event.size = sizeof event;
+  event.disabled = 1;
+  return static_cast<int>(syscall(SYS_perf_event_open, &event, process, cpu, -1, PERF_FLAG_FD_CLOEXEC));
+}
+
 }  // namespace
 
 Uprobes::Uprobes() : prefix_(fmt::format("gcevents_{:06x}_", std::random_device()() & 0xFF'FFFF)) {
@@ -82,6 +92,7 @@ Uprobes::Uprobes() : prefix_(fmt::format("gcevents_{:06x}_", std::random_device(
 }
 
 Uprobes::~Uprobes() {
+  for (const int event : perf_events_) close(event);
   for (const std::string& name : names_) {
     if (!Send("-:" + name)) {
       fmt::print(stderr, "gcevents record: cannot remove the probe {}: {}\n", name, std::strerror(errno));
@@ -124,6 +135,27 @@ std::set<std::string> Uprobes::Patterns() const {
   std::set<std::string> patterns;
   for (const std::string& name : names_) patterns.insert(name.substr(0, name.find('/')) + ":*");
   return patterns;
+}
+
+void Uprobes::KeepArmed() {
+  // Tasks that have inherited such an event do not trade. Linux refuses it before 6.12.
+  perf_event_attr personal{};
+  personal.type = PERF_TYPE_SOFTWARE;
+  personal.config = PERF_COUNT_SW_DUMMY;
+  personal.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+  personal.inherit = personal.exclude_kernel = 1;
+  if (const int event = OpenDisabled(personal, 0, -1); event >= 0) return perf_events_.push_back(event);
+
+  // An event for all processes arms its probe in all of them.
+  const std::filesystem::path events = TracefsMountPoint() + "/events";
+  for (const std::string& name : names_) {
+    perf_event_attr everywhere{};
+    everywhere.type = PERF_TYPE_TRACEPOINT;
+    std::ifstream(events / name / "id") >> everywhere.config;
+    const int event = OpenDisabled(everywhere, -1, sched_getcpu());
+    if (event < 0) throw std::system_error(errno, std::generic_category(), "cannot arm the probe " + name);
+    perf_events_.push_back(event);
+  }
 }
 
 bool Uprobes::Send(const std::string& line) const {

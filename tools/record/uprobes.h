@@ -26,12 +26,18 @@ class Uprobes {
   // Patterns that make perf select them all. It would misread some names: "Deep" is four modifiers to it.
   std::set<std::string> Patterns() const;
 
+  // The kernel arms probes in a process while some task holds a perf event that was made for that process.
+  // But it lets related tasks trade events as it switches between them, so a child's exit can disarm its
+  // parent, with no loss counted. This prevents that, for the children that we start from now on.
+  void KeepArmed();
+
  private:
   bool Send(const std::string& line) const;
 
   std::string prefix_;
-  std::set<std::string> names_;  // As "group/event".
-  int control_ = -1;             // uprobe_events
+  std::set<std::string> names_;   // As "group/event".
+  int control_ = -1;              // uprobe_events
+  std::vector<int> perf_events_;  // KeepArmed's. They record nothing.
 };
 
 }  // namespace gcevents::tools
