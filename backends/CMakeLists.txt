@@ -1,6 +1,6 @@
 # The run-time library. Each backend's folder adds its sources to it.
 add_library(gcevents_runtime SHARED core/dispatch.cpp core/listener.cpp core/pages.cpp core/scratch.cpp
-  core/text.cpp)
+  core/text.cpp core/text_avx512.cpp)
 add_library(gcevents::runtime ALIAS gcevents_runtime)
 set_target_properties(gcevents_runtime PROPERTIES
   OUTPUT_NAME gcevents EXPORT_NAME runtime VERSION ${PROJECT_VERSION} SOVERSION 0)

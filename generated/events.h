@@ -759,7 +759,7 @@ GCEVENTS_INLINE bool IsEnabledGCAllocationTick_V2() noexcept {
 }
 GCEVENTS_INLINE void FireGCAllocationTick_V2(std::uint32_t AllocationAmount, GCAllocationKindMap AllocationKind, std::uint16_t ClrInstanceID, std::uint64_t AllocationAmount64, const void* TypeID, gcevents::Text TypeName, std::uint32_t HeapIndex) noexcept {
   if (!IsEnabledGCAllocationTick_V2()) [[likely]] return;
-  detail::WriteGCAllocationTick_V2(detail::events[detail::kIndexOfGCAllocationTick_V2], gcevents::audience::kEveryone, AllocationAmount, AllocationKind, ClrInstanceID, AllocationAmount64, TypeID, TypeName, HeapIndex);
+  detail::WriteGCAllocationTick_V2(detail::events[detail::kIndexOfGCAllocationTick_V2], gcevents::audience::kEveryone, AllocationAmount, AllocationKind, ClrInstanceID, AllocationAmount64, TypeID, TypeName.Forwarded(), HeapIndex);
 }
 
 // Superseded by GCAllocationTick_V4.
@@ -768,7 +768,7 @@ GCEVENTS_INLINE bool IsEnabledGCAllocationTick_V3() noexcept {
 }
 GCEVENTS_INLINE void FireGCAllocationTick_V3(std::uint32_t AllocationAmount, GCAllocationKindMap AllocationKind, std::uint16_t ClrInstanceID, std::uint64_t AllocationAmount64, const void* TypeID, gcevents::Text TypeName, std::uint32_t HeapIndex, const void* Address) noexcept {
   if (!IsEnabledGCAllocationTick_V3()) [[likely]] return;
-  detail::WriteGCAllocationTick_V3(detail::events[detail::kIndexOfGCAllocationTick_V3], gcevents::audience::kEveryone, AllocationAmount, AllocationKind, ClrInstanceID, AllocationAmount64, TypeID, TypeName, HeapIndex, Address);
+  detail::WriteGCAllocationTick_V3(detail::events[detail::kIndexOfGCAllocationTick_V3], gcevents::audience::kEveryone, AllocationAmount, AllocationKind, ClrInstanceID, AllocationAmount64, TypeID, TypeName.Forwarded(), HeapIndex, Address);
 }
 
 // About 100 KB more has been allocated. The object described is the one that crossed the mark.
@@ -777,7 +777,7 @@ GCEVENTS_INLINE bool IsEnabledGCAllocationTick_V4() noexcept {
 }
 GCEVENTS_INLINE void FireGCAllocationTick_V4(std::uint32_t AllocationAmount, GCAllocationKindMap AllocationKind, std::uint16_t ClrInstanceID, std::uint64_t AllocationAmount64, const void* TypeID, gcevents::Text TypeName, std::uint32_t HeapIndex, const void* Address, std::uint64_t ObjectSize) noexcept {
   if (!IsEnabledGCAllocationTick_V4()) [[likely]] return;
-  detail::WriteGCAllocationTick_V4(detail::events[detail::kIndexOfGCAllocationTick_V4], gcevents::audience::kEveryone, AllocationAmount, AllocationKind, ClrInstanceID, AllocationAmount64, TypeID, TypeName, HeapIndex, Address, ObjectSize);
+  detail::WriteGCAllocationTick_V4(detail::events[detail::kIndexOfGCAllocationTick_V4], gcevents::audience::kEveryone, AllocationAmount, AllocationKind, ClrInstanceID, AllocationAmount64, TypeID, TypeName.Forwarded(), HeapIndex, Address, ObjectSize);
 }
 
 // Superseded by GCCreateConcurrentThread_V1.
@@ -1011,7 +1011,7 @@ GCEVENTS_INLINE bool IsEnabledPinObjectAtGCTime() noexcept {
 }
 GCEVENTS_INLINE void FirePinObjectAtGCTime(const void* HandleID, const void* ObjectID, std::uint64_t ObjectSize, gcevents::Text TypeName, std::uint16_t ClrInstanceID) noexcept {
   if (!IsEnabledPinObjectAtGCTime()) [[likely]] return;
-  detail::WritePinObjectAtGCTime(detail::events[detail::kIndexOfPinObjectAtGCTime], gcevents::audience::kEveryone, HandleID, ObjectID, ObjectSize, TypeName, ClrInstanceID);
+  detail::WritePinObjectAtGCTime(detail::events[detail::kIndexOfPinObjectAtGCTime], gcevents::audience::kEveryone, HandleID, ObjectID, ObjectSize, TypeName.Forwarded(), ClrInstanceID);
 }
 
 // A collection has been asked for. Its generation is not chosen yet.
@@ -1056,7 +1056,7 @@ GCEVENTS_INLINE bool IsEnabledGCDynamicEvent() noexcept {
 }
 GCEVENTS_INLINE void FireGCDynamicEvent(gcevents::Text Name, gcevents::Bytes Data, std::uint16_t ClrInstanceID) noexcept {
   if (!IsEnabledGCDynamicEvent()) [[likely]] return;
-  detail::WriteGCDynamicEvent(detail::events[detail::kIndexOfGCDynamicEvent], gcevents::audience::kEveryone, Name, Data, ClrInstanceID);
+  detail::WriteGCDynamicEvent(detail::events[detail::kIndexOfGCDynamicEvent], gcevents::audience::kEveryone, Name.Forwarded(), Data, ClrInstanceID);
 }
 
 // Describes the runtime and the process.
@@ -1065,7 +1065,7 @@ GCEVENTS_INLINE bool IsEnabledRuntimeInformationStart() noexcept {
 }
 GCEVENTS_INLINE void FireRuntimeInformationStart(std::uint16_t ClrInstanceID, RuntimeSkuMap Sku, std::uint16_t BclMajorVersion, std::uint16_t BclMinorVersion, std::uint16_t BclBuildNumber, std::uint16_t BclQfeNumber, std::uint16_t VMMajorVersion, std::uint16_t VMMinorVersion, std::uint16_t VMBuildNumber, std::uint16_t VMQfeNumber, StartupFlagsMap StartupFlags, StartupModeMap StartupMode, gcevents::Text CommandLine, gcevents::Guid ComObjectGuid, gcevents::Text RuntimeDllPath) noexcept {
   if (!IsEnabledRuntimeInformationStart()) [[likely]] return;
-  detail::WriteRuntimeInformation(detail::events[detail::kIndexOfRuntimeInformationStart], gcevents::audience::kEveryone, ClrInstanceID, Sku, BclMajorVersion, BclMinorVersion, BclBuildNumber, BclQfeNumber, VMMajorVersion, VMMinorVersion, VMBuildNumber, VMQfeNumber, StartupFlags, StartupMode, CommandLine, ComObjectGuid, RuntimeDllPath);
+  detail::WriteRuntimeInformation(detail::events[detail::kIndexOfRuntimeInformationStart], gcevents::audience::kEveryone, ClrInstanceID, Sku, BclMajorVersion, BclMinorVersion, BclBuildNumber, BclQfeNumber, VMMajorVersion, VMMinorVersion, VMBuildNumber, VMQfeNumber, StartupFlags, StartupMode, CommandLine.Forwarded(), ComObjectGuid, RuntimeDllPath.Forwarded());
 }
 
 // The program reports memory that its objects hold outside the heap.
@@ -2939,7 +2939,7 @@ GCEVENTS_INLINE bool IsEnabledGaugeValuePublished() noexcept {
 }
 GCEVENTS_INLINE void FireGaugeValuePublished(gcevents::Text sessionId, gcevents::Text meterName, gcevents::Text meterVersion, gcevents::Text instrumentName, gcevents::Text unit, gcevents::Text tags, gcevents::Text lastValue, std::int32_t instrumentId) noexcept {
   if (!IsEnabledGaugeValuePublished()) [[likely]] return;
-  detail::WriteGaugeValuePublished(detail::events[detail::kIndexOfGaugeValuePublished], gcevents::audience::kEveryone, sessionId, meterName, meterVersion, instrumentName, unit, tags, lastValue, instrumentId);
+  detail::WriteGaugeValuePublished(detail::events[detail::kIndexOfGaugeValuePublished], gcevents::audience::kEveryone, sessionId.Forwarded(), meterName.Forwarded(), meterVersion.Forwarded(), instrumentName.Forwarded(), unit.Forwarded(), tags.Forwarded(), lastValue.Forwarded(), instrumentId);
 }
 
 // Describes a series, before its first value.
@@ -2948,7 +2948,7 @@ GCEVENTS_INLINE bool IsEnabledBeginInstrumentReporting() noexcept {
 }
 GCEVENTS_INLINE void FireBeginInstrumentReporting(gcevents::Text sessionId, gcevents::Text meterName, gcevents::Text meterVersion, gcevents::Text instrumentName, gcevents::Text instrumentType, gcevents::Text unit, gcevents::Text description, gcevents::Text instrumentTags, gcevents::Text meterTags, gcevents::Text meterScopeHash, std::int32_t instrumentId) noexcept {
   if (!IsEnabledBeginInstrumentReporting()) [[likely]] return;
-  detail::WriteBeginInstrumentReporting(detail::events[detail::kIndexOfBeginInstrumentReporting], gcevents::audience::kEveryone, sessionId, meterName, meterVersion, instrumentName, instrumentType, unit, description, instrumentTags, meterTags, meterScopeHash, instrumentId);
+  detail::WriteBeginInstrumentReporting(detail::events[detail::kIndexOfBeginInstrumentReporting], gcevents::audience::kEveryone, sessionId.Forwarded(), meterName.Forwarded(), meterVersion.Forwarded(), instrumentName.Forwarded(), instrumentType.Forwarded(), unit.Forwarded(), description.Forwarded(), instrumentTags.Forwarded(), meterTags.Forwarded(), meterScopeHash.Forwarded(), instrumentId);
 }
 
 namespace latest {

@@ -155,6 +155,11 @@ void AddReferenceRows(const Provider& provider, Fields fields, Fields outer, con
   }
 }
 
+// What a fire function gives its writer.
+std::string PassedOn(const Field& field) {
+  return field.variable + (IsText(field.declared->type) && !field.declared->count ? ".Forwarded()" : "");
+}
+
 std::string TableOf(const Layout& layout) { return "kFieldsOf" + layout.name; }
 
 Json LayoutContext(const Provider& provider, const Layout& layout) {
@@ -166,7 +171,7 @@ Json LayoutContext(const Provider& provider, const Layout& layout) {
   return {
       {"writer", "Write" + layout.name},
       {"parameters", CommaList(layout.fields, [](const Field& f) { return f.type + " " + f.variable; })},
-      {"arguments", CommaList(layout.fields, [](const Field& f) { return f.variable; })},
+      {"arguments", CommaList(layout.fields, PassedOn)},
       {"needs", EachParameter(layout.fields, [](const Field& f) { return Json::array({f.member, f.type}); })},
       {"steps", EncoderSteps(layout.fields, {}, "")},
       {"usdt", {{"arguments", site.arguments}, {"operands", site.operands}}},

@@ -25,7 +25,7 @@ void Register(const Provider& provider);
 void Unregister(const Provider& provider);
 // With `superseded`, a newer version of the event went out just before. Sessions that take that version
 // are passed over.
-void Write(const Event& event, Bytes payload, bool superseded) noexcept;
+void Write(const Event& event, const Payload& payload, bool superseded) noexcept;
 }  // namespace lttng
 
 namespace usdt {

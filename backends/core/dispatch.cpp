@@ -15,21 +15,14 @@ namespace {
 std::atomic<std::uint64_t> dropped_events;
 
 // The backends that take a payload as bytes share one copy of it.
-void WriteEncoded(const Event& event, Audience to, Audience listeners, const Payload& payload) noexcept {
-  const int callers_errno = errno;
-  if (const Scratch scratch(payload.size); scratch) {
-    payload.EncodeTo(scratch.data());
-    if constexpr (GCEVENTS_WITH_LTTNG) {
-      if (listeners & audience::kLttng) lttng::Write(event, scratch.bytes(), to != audience::kEveryone);
-    }
-    if constexpr (GCEVENTS_WITH_ETW) {
-      if (listeners & audience::kEtw) etw::Write(event, scratch.bytes());
-    }
-    if (listeners & audience::kListener) listener::Write(event, scratch.bytes());
-  } else {
-    dropped_events.fetch_add(1, std::memory_order_relaxed);
+void WriteEncoded(const Event& event, Audience listeners, const Payload& payload) noexcept {
+  const Scratch scratch(payload.max_size);
+  if (!scratch) return Drop(event, listeners);
+  const Bytes bytes = payload.EncodeTo(scratch.data());
+  if constexpr (GCEVENTS_WITH_ETW) {
+    if (listeners & audience::kEtw) etw::Write(event, bytes);
   }
-  errno = callers_errno;
+  if (listeners & audience::kListener) listener::Write(event, bytes);
 }
 
 // Out of line, so that the usual path needs no stack frame.
@@ -39,7 +32,16 @@ GCEVENTS_NOINLINE void WriteToAll(const Event& event, Audience to, Audience list
   if constexpr (GCEVENTS_WITH_EVENTPIPE) {
     if (listeners & audience::kEventPipe) eventpipe::Write(event, payload);
   }
-  if (listeners & ~(audience::kEventPipe | audience::kUsdt)) WriteEncoded(event, to, listeners, payload);
+  if (listeners & ~(audience::kEventPipe | audience::kUsdt)) {
+    const int callers_errno = errno;
+    if constexpr (GCEVENTS_WITH_LTTNG) {
+      if (listeners & audience::kLttng) lttng::Write(event, payload, to != audience::kEveryone);
+    }
+    if (const Audience of_bytes = listeners & (audience::kEtw | audience::kListener)) {
+      WriteEncoded(event, of_bytes, payload);
+    }
+    errno = callers_errno;
+  }
   // Last, as a tail call: after a probe's trap, the processor mispredicts every return.
   if constexpr (GCEVENTS_WITH_USDT) {
     if (listeners & audience::kUsdt) usdt::Write(event, payload);

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <string>
 
+#include "backends/core/text_avx512.h"
+
 namespace gcevents {
 namespace {
 
@@ -12,14 +14,12 @@ constexpr char32_t kReplacement = 0xFFFD;
 // Three bytes of UTF-8 can make one unit of UTF-16, so longer text fits no payload in either form.
 constexpr std::size_t kMaxUnits = kMaxPayloadBytes * 3 / 2;
 
-template <class From, class To, bool kWrites>
+// Unless it decodes, it copies every unit but a null.
+template <class From, class To, bool kDecodes, bool kWrites>
 class Converter {
  public:
-  Converter(const void* text, std::size_t units, std::byte* out)
-      : begin_(static_cast<const std::byte*>(text)),
-        in_(begin_),
-        end_(in_ + units * sizeof(From)),
-        out_(out) {}
+  Converter(const std::byte* text, std::size_t units, std::byte* out)
+      : begin_(text), in_(begin_), end_(in_ + units * sizeof(From)), out_(out) {}
 
   GCEVENTS_INLINE std::size_t Run() {
     while (in_ != end_) {
@@ -32,8 +32,6 @@ class Converter {
   }
 
  private:
-  static constexpr bool kSameEncoding = std::is_same_v<From, To>;
-
   // Takes the next units in one go if each stays one unit of the same value. At the end of the text, the
   // block overlaps the one before. Compilers vectorize this.
   template <std::size_t kUnits>
@@ -44,7 +42,7 @@ class Converter {
     std::memcpy(from.data(), in_ + taken * sizeof(From) - sizeof from, sizeof from);
     From special = 0;
     for (const From unit : from) {
-      special |= kSameEncoding ? From(unit == 0) : From((unit | (unit - 1)) & ~0x7F);
+      special |= kDecodes ? From((unit | (unit - 1)) & ~0x7F) : From(unit == 0);
     }
     if (special != 0) return false;
     in_ += taken * sizeof(From);
@@ -61,7 +59,7 @@ class Converter {
     const char32_t unit = Take();
     if (unit == 0) {
       Encode(kReplacement);
-    } else if (kSameEncoding || unit < 0x80) {
+    } else if (!kDecodes || unit < 0x80) {
       Put(unit);
     } else {
       Encode(sizeof(From) == 1 ? DecodeUtf8(unit) : DecodeUtf16(unit));
@@ -135,30 +133,33 @@ class Converter {
   std::size_t size_ = 0;
 };
 
-template <class From, class To>
-std::size_t Convert(const void* text, std::size_t units, std::byte* out) {
-  if (units > kMaxUnits) return kMaxPayloadBytes + 1;
-  // Each unit stays one, and so does a null.
-  if (out == nullptr && sizeof(From) == 2 && sizeof(To) == 2) return units * 2;
-  return out != nullptr ? Converter<From, To, true>(text, units, out).Run()
-                        : Converter<From, To, false>(text, units, out).Run();
+template <class From, class To, bool kDecodes = !std::is_same_v<From, To>>
+GCEVENTS_NOINLINE std::size_t Run(const std::byte* text, std::size_t units, std::byte* out) {
+  return out != nullptr ? Converter<From, To, kDecodes, true>(text, units, out).Run()
+                        : Converter<From, To, kDecodes, false>(text, units, out).Run();
 }
 
 }  // namespace
 
-template <class To>
-std::size_t Text::ConvertTo(std::byte* out) const noexcept {
-  if (data_ == nullptr) return 0;
-  std::size_t units = units_and_width_ >> 1;
-  if (units_and_width_ & 1) {
-    if (units == kUpToNull) units = std::char_traits<char16_t>::length(static_cast<const char16_t*>(data_));
-    return Convert<char16_t, To>(data_, units, out);
-  }
-  if (units == kUpToNull) units = std::strlen(static_cast<const char*>(data_));
-  return Convert<char8_t, To>(data_, units, out);
+std::size_t Text::UnitsUpToNull(const void* data, bool is_utf16) noexcept {
+  if (data == nullptr) return 0;
+  return is_utf16 ? std::char_traits<char16_t>::length(static_cast<const char16_t*>(data))
+                  : std::strlen(static_cast<const char*>(data));
 }
 
-std::size_t Text::ToUtf8(std::byte* out) const noexcept { return ConvertTo<char8_t>(out); }
-std::size_t Text::ToUtf16(std::byte* out) const noexcept { return ConvertTo<char16_t>(out); }
+std::size_t Text::Convert(Text text, Form form, std::byte* out) noexcept {
+  const std::size_t units = text.size();
+  const auto* const in = static_cast<const std::byte*>(text.data_);
+  if (units > kMaxUnits) return kMaxPayloadBytes + 1;
+  if (text.is_utf16()) {
+    return form == Form::kUtf16 ? Run<char16_t, char16_t>(in, units, out)
+                                : Run<char16_t, char8_t>(in, units, out);
+  }
+  if (form == Form::kUtf8) return Run<char8_t, char8_t>(in, units, out);
+  if (form == Form::kValidUtf8) return Run<char8_t, char8_t, true>(in, units, out);
+  if (out == nullptr) return Run<char8_t, char16_t>(in, units, out);
+  const auto [read, written] = avx512::Utf8ToUtf16(in, units, out);
+  return read == units ? written : written + Run<char8_t, char16_t>(in + read, units - read, out + written);
+}
 
 }  // namespace gcevents

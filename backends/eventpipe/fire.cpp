@@ -118,18 +118,18 @@ void Lose(const Channel::Pin& channel, ThreadState* thread) noexcept {
 
 bool HasRoom(const Stream& stream, const Payload& payload) noexcept {
   const std::size_t used = stream.tail->used.load(std::memory_order_relaxed);
-  return used + sizeof(RecordHeader) + payload.size <= Chunk::kCapacity;
+  return used + sizeof(RecordHeader) + payload.max_size <= Chunk::kCapacity;
 }
 
 GCEVENTS_INLINE void Append(Stream& stream, std::uint64_t ticks, const Event& event,
                             const Payload& payload) noexcept {
   Chunk& chunk = *stream.tail;
   const std::size_t used = chunk.used.load(std::memory_order_relaxed);
-  const RecordHeader header{ticks, event.eventpipe_id, static_cast<std::uint32_t>(payload.size)};
   std::byte* const record = chunk.records.data() + used;
+  const std::size_t size = payload.EncodeTo(record + sizeof(RecordHeader)).size();
+  const RecordHeader header{ticks, event.eventpipe_id, static_cast<std::uint32_t>(size)};
   std::memcpy(record, &header, sizeof header);
-  payload.EncodeTo(record + sizeof header);
-  chunk.used.store(used + sizeof header + header.payload_size, std::memory_order_release);
+  chunk.used.store(used + sizeof header + size, std::memory_order_release);
 }
 
 Stream* FindStream(const std::atomic<Stream*>& list, std::size_t slot) noexcept {

@@ -25,6 +25,10 @@ std::array<char, 36> FormatGuid(Bytes guid) {
 
 bool IsString(const Field& field) { return IsText(field.type) || field.type == FieldType::kGuid; }
 
+bool EndsInNull(const Field& field) {
+  return (field.type == FieldType::kUtf8 || field.type == FieldType::kUtf16) && !field.length;
+}
+
 // Returns its size, without a terminator. With a null `out` it only measures.
 GCEVENTS_INLINE std::size_t WriteValue(const Field& field, Bytes value, std::byte* out) {
   if (IsText(field.type)) return Text(field, value).ToUtf8(out);
@@ -105,22 +109,9 @@ void Columns::Add(std::span<const Field> fields, const std::string& prefix, bool
     if (has_lengths) columns_.push_back({name + "_lengths", Column::kSequence, sizeof(std::uint32_t)});
     leaves_.push_back({&field, columns_.size(), has_lengths});
     const Column& column = columns_.emplace_back(ColumnFor(field, name, repeats));
-    if (repeats || column.kind == Column::kSequence) shape_ = Shape::kAny;
-    if (column.kind == Column::kString) shape_ = std::max(shape_, Shape::kStrings);
+    const bool is_number = column.kind == Column::kInteger || column.kind == Column::kFloat;
+    if (!is_number && (repeats || !EndsInNull(field))) is_payload_ = false;
   }
-}
-
-std::size_t Columns::ConvertStrings(Bytes payload, std::byte* record) const noexcept {
-  struct Copier : PayloadVisitor {
-    std::byte* out;
-
-    void Value(const Field& field, Bytes value) {
-      out += WriteValue(field, value, out);
-      if (IsString(field)) *out++ = std::byte{};
-    }
-  } copier{{}, record};
-  Walk(fields_, payload, copier);
-  return static_cast<std::size_t>(copier.out - record);
 }
 
 std::size_t Columns::Measure(Bytes payload, std::span<std::uint32_t> sizes) const noexcept {

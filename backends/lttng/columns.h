@@ -33,17 +33,8 @@ class Columns {
 
   const std::vector<Column>& list() const { return columns_; }
 
-  // How much work a record is to make, from least to most.
-  enum class Shape : std::uint8_t {
-    kNumbers,  // The payload is the record.
-    kStrings,  // Numbers and strings, one of each field: see ConvertStrings.
-    kAny,      // See Measure and Convert.
-  };
-  Shape shape() const { return shape_; }
-
-  // Returns the size of the record, which is at most MaxSizeWithStrings.
-  std::size_t ConvertStrings(Bytes payload, std::byte* record) const noexcept;
-  std::size_t MaxSizeWithStrings(Bytes payload) const { return payload.size() * 3 + columns_.size(); }
+  // Whether the payload, with its strings in UTF-8, is the record. Otherwise it must be converted.
+  bool is_payload() const { return is_payload_; }
 
   // Converting takes two steps, so that the caller can find memory between them. Measure fills in
   // `sizes`, which has one for each column, and returns the record's size. Convert uses them up.
@@ -64,7 +55,7 @@ class Columns {
   std::span<const Field> fields_;
   std::vector<Column> columns_;
   std::vector<Leaf> leaves_;
-  Shape shape_ = Shape::kNumbers;
+  bool is_payload_ = true;
 };
 
 }  // namespace gcevents::lttng

@@ -194,12 +194,6 @@ void WriteRecord(const Event& event, const Columns& columns, Bytes record, bool 
 
 GCEVENTS_NOINLINE void ConvertAndWrite(const Event& event, const Columns& columns, Bytes payload,
                                        bool superseded) {
-  if (columns.shape() == Columns::Shape::kStrings) {
-    const Scratch record(columns.MaxSizeWithStrings(payload));
-    if (!record) return Drop(event, audience::kLttng);
-    return WriteRecord(event, columns, record.bytes().first(columns.ConvertStrings(payload, record.data())),
-                       superseded);
-  }
   const Scratch size_memory(columns.list().size() * sizeof(std::uint32_t));
   if (!size_memory) return Drop(event, audience::kLttng);
   const std::span sizes(reinterpret_cast<std::uint32_t*>(size_memory.data()), columns.list().size());
@@ -222,15 +216,17 @@ void Unregister(const Provider& provider) {
   registry.providers.erase(&provider);
 }
 
-void Write(const Event& event, Bytes payload, bool superseded) noexcept {
+void Write(const Event& event, const Payload& payload, bool superseded) noexcept {
+  const Scratch scratch(payload.max_size * 3 / 2);
+  if (!scratch) return Drop(event, audience::kLttng);
   lttng_ust_urcu_read_lock();
   // The event's class lives for as long as it has probes.
   if (Load(TracepointOf(event).probes) != nullptr) {
     const Columns& columns = static_cast<const EventClass*>(event.lttng_class)->columns;
-    if (columns.shape() == Columns::Shape::kNumbers) {
-      WriteRecord(event, columns, payload, superseded);
+    if (columns.is_payload()) {
+      WriteRecord(event, columns, payload.EncodeTo(scratch.data(), Strings::kAllUtf8), superseded);
     } else {
-      ConvertAndWrite(event, columns, payload, superseded);
+      ConvertAndWrite(event, columns, payload.EncodeTo(scratch.data()), superseded);
     }
   }
   lttng_ust_urcu_read_unlock();

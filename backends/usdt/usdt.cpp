@@ -96,18 +96,17 @@ void Write(const Event& event, const Payload& payload) noexcept {
   // The kernel raises a semaphore as it maps the module, which is before its providers register.
   if (event.info == nullptr || event.info->usdt_probe == nullptr) return;
   const std::span<const Field> fields = event.info->fields;
-  const Scratch scratch(fields.size() * sizeof(std::uint64_t) + payload.size);
+  const Scratch scratch(fields.size() * sizeof(std::uint64_t) + payload.max_size);
   if (!scratch) return Drop(event, audience::kUsdt);
   auto* const words = reinterpret_cast<std::uint64_t*>(scratch.data());
-  auto* const bytes = reinterpret_cast<std::byte*>(words + fields.size());
-  payload.EncodeTo(bytes);
+  const Bytes bytes = payload.EncodeTo(reinterpret_cast<std::byte*>(words + fields.size()));
 
   // Most events are numbers, with at most one array at the end, and need no walk.
-  const std::byte* next = bytes;
+  const std::byte* next = bytes.data();
   std::size_t taken = 0;
   while (taken < fields.size() && TakeNumber(fields[taken], next, words[taken])) ++taken;
   if (taken + 1 == fields.size() && !IsOneText(fields[taken])) words[taken++] = AddressOf(next);
-  if (taken < fields.size()) return WalkAndProbe(event, {bytes, payload.size}, words);
+  if (taken < fields.size()) return WalkAndProbe(event, bytes, words);
   event.info->usdt_probe(words);
 }
 

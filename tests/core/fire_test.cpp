@@ -131,6 +131,12 @@ TEST_F(Fire, ThePayloadLimitIsExact) {
   sample::FireSay("", std::string(kMaxPayloadBytes - 3, 'x'));
   EXPECT_EQ(Last().size(), kMaxPayloadBytes);
   ExpectDropped([] { sample::FireSay("", std::string(kMaxPayloadBytes - 2, 'x')); });
+  // Text counts for what it becomes, however large the argument.
+  std::string three_bytes_each;
+  for (std::size_t i = 0; i < (kMaxPayloadBytes - 4) / 2; ++i) three_bytes_each += "\xE5\x90\x8D";
+  sample::FireSay(three_bytes_each, "x");
+  EXPECT_EQ(Last().size(), kMaxPayloadBytes);
+  ExpectDropped([&] { sample::FireSay(three_bytes_each, "xx"); });
   ExpectDropped([] { sample::FireSay(std::string(10'000'000, 'x'), ""); });
 }
 

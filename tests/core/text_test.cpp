@@ -1,6 +1,8 @@
 // Our text conversion against utfcpp's.
 #include <gcevents/text.h>
 #include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <unistd.h>
 #include <utf8.h>
 
 #include <random>
@@ -9,25 +11,28 @@
 namespace gcevents {
 namespace {
 
-template <class String>
+template <class String,
+          auto kConvert = sizeof(typename String::value_type) == 1 ? &Text::ToUtf8 : &Text::ToUtf16>
 String Converted(Text text) {
-  constexpr auto kConvert = sizeof(typename String::value_type) == 1 ? &Text::ToUtf8 : &Text::ToUtf16;
   const std::size_t size = (text.*kConvert)(nullptr);
-  String result(size / sizeof(typename String::value_type), 0);
+  const String beyond(80, '!');
+  String result = String(size / sizeof(typename String::value_type), 0) + beyond;
   EXPECT_EQ((text.*kConvert)(reinterpret_cast<std::byte*>(result.data())), size);
-  return result;
+  EXPECT_TRUE(result.ends_with(beyond));
+  return result.substr(0, result.size() - beyond.size());
 }
 
 TEST(Text, ConvertsValidTextAsUtfcppDoes) {
   std::mt19937 random(2);
   for (int round = 0; round < 3000; ++round) {
-    std::u32string points(random() % 100, 0);
+    std::u32string points(random() % 200, 0);
+    const std::size_t ranges = 1 + random() % 4;
     const auto rarity = 1 + random() % 60;
     for (char32_t& point : points) {
       constexpr std::array<std::pair<char32_t, char32_t>, 4> kRanges{
           {{0x80, 0x7FF}, {0x800, 0xD7FF}, {0xE000, 0xFFFF}, {0x10000, 0x10FFFF}}};
       const auto [low, high] =
-          random() % rarity == 0 ? kRanges[random() % 4] : std::pair<char32_t, char32_t>{1, 0x7F};
+          random() % rarity == 0 ? kRanges[random() % ranges] : std::pair<char32_t, char32_t>{1, 0x7F};
       point = random() % 4 == 0 ? (random() % 2 == 0 ? low : high)
                                 : low + static_cast<char32_t>(random() % (high - low));
     }
@@ -56,6 +61,34 @@ TEST(Text, AnyInputConvertsToValidTextWithNoNull) {
     ASSERT_TRUE(utf8::is_valid(from_wide));
     ASSERT_EQ(from_wide.find('\0'), std::string::npos);
   }
+}
+
+// UTF-16 is made 64 bytes at a time where the processor can, and valid UTF-8 never is.
+TEST(Text, OneBadByteAnywhereConvertsAlikeToBothEncodings) {
+  std::mt19937 random(4);
+  for (int round = 0; round < 30'000; ++round) {
+    constexpr std::array kCharacters{"a",      "\u00E9", "\u07FF", "\u0800",
+                                     "\u540D", "\uD7FF", "\uE000", "\uFFFF"};
+    std::string text;
+    for (const std::size_t size = 1 + random() % 200; text.size() < size;) text += kCharacters[random() % 8];
+    text[random() % text.size()] = static_cast<char>(random());
+    const std::string_view cut(text.data(), text.size() - random() % 2);
+    ASSERT_EQ(Converted<std::u16string>(cut),
+              utf8::utf8to16(Converted<std::string, &Text::ToValidUtf8>(cut)));
+  }
+}
+
+TEST(Text, ReadsNothingPastItsEnd) {
+  const auto page = static_cast<std::size_t>(getpagesize());
+  void* memory = mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  char* const end = static_cast<char*>(memory) + page;
+  ASSERT_EQ(mprotect(end, page, PROT_NONE), 0);
+  for (std::string text = "\u540D"; text.size() < 200; text.insert(0, "a")) {
+    char* const start = end - text.size();
+    text.copy(start, text.size());
+    EXPECT_EQ(Converted<std::u16string>(std::string_view(start, end)), utf8::utf8to16(text));
+  }
+  munmap(memory, 2 * page);
 }
 
 TEST(Text, MarksEachKindOfBadUtf8) {

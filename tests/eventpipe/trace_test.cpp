@@ -174,9 +174,10 @@ TEST_F(Trace, ASignalHandlerMayInterruptAFire) {
     ++signals;
   });
   // The first signal is raised in the middle of a fire. The others come when they come.
-  const auto encode = [](const void*, std::byte* out) noexcept {
+  const auto encode = [](const void*, std::byte* out, Strings) noexcept {
     std::raise(SIGUSR1);
     std::memset(out, 0, sizeof(std::uint64_t));
+    return sizeof(std::uint64_t);
   };
   Dispatch(piped::Piped::provider().events()[0], audience::kEventPipe,
            {sizeof(std::uint64_t), encode, nullptr});

@@ -60,6 +60,15 @@ TEST_F(Lttng, EveryFieldHasANameAndTheDocumentedForm) {
           R"(Say { Wide = "wide", Narrow = "narrow" })", HasSubstr("[59999] = 0xAB ] }"), "Ping { }"));
 }
 
+TEST_F(Lttng, TextIsWhatOtherBackendsRecordAlsoWhereUtf8IsLonger) {
+  const LttngSession session(*daemon_, {"Sample:*"});
+  OutputOf(Scenario("texts"));
+  std::string longest;
+  for (int i = 0; i < 32'638; ++i) longest += "\u540D";
+  EXPECT_THAT(Events(session), ElementsAre("Say { Wide = \"a\uFFFDb\uFFFD\", Narrow = \"\u00E9\" }",
+                                           "Say { Wide = \"" + longest + "\", Narrow = \"x\" }"));
+}
+
 TEST_F(Lttng, LevelsAreMapped) {
   const LttngSession session(*daemon_, {});
   session.Enable("Sample:*", {"--loglevel=WARNING"});

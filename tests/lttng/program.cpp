@@ -29,6 +29,11 @@ void Shapes() {
   sample::FirePing();
 }
 
+void Texts() {
+  sample::FireSay(std::string("a\0b\xFF", 4), u"\u00E9");
+  sample::FireSay(std::u16string((gcevents::kMaxPayloadBytes - 4) / 2, u'\u540D'), "x");
+}
+
 void Latest() {
   struct Few {
     int Number;
@@ -113,12 +118,8 @@ void Forks() {
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
-  const std::map<std::string, void (*)()> scenarios{{"shapes", Shapes},
-                                                    {"latest", Latest},
-                                                    {"paint", Paint},
-                                                    {"repeat", Repeat},
-                                                    {"modules", Modules},
-                                                    {"forks", Forks},
-                                                    {"threads-in-child", ThreadsInChild}};
+  const std::map<std::string, void (*)()> scenarios{
+      {"shapes", Shapes}, {"texts", Texts},     {"latest", Latest}, {"paint", Paint},
+      {"repeat", Repeat}, {"modules", Modules}, {"forks", Forks},   {"threads-in-child", ThreadsInChild}};
   scenarios.at(argv[1])();
 }

@@ -51,14 +51,22 @@ struct Event {
 #endif
 };
 
-// A payload that has been measured but not yet written, so that a backend can put it straight into its
+// How a payload's null-terminated strings are written.
+enum class Strings : std::uint8_t {
+  kAsDeclared,
+  kAllUtf8,  // The payload may then be half as large again as its `max_size`.
+};
+
+// A payload that has been checked but not yet written, so that a backend can put it straight into its
 // own buffer. Valid during the call that it is passed to.
 struct Payload {
-  std::size_t size;
-  void (*encode)(const void* arguments, std::byte* out) noexcept;
+  std::size_t max_size;  // At most kMaxPayloadBytes.
+  std::size_t (*encode)(const void* arguments, std::byte* out, Strings strings) noexcept;
   const void* arguments;
 
-  void EncodeTo(std::byte* out) const noexcept { encode(arguments, out); }
+  Bytes EncodeTo(std::byte* out, Strings strings = Strings::kAsDeclared) const noexcept {
+    return {out, encode(arguments, out, strings)};
+  }
 };
 
 // Hands an event to those of its listeners that are in `to`. Any thread, and safe in a signal handler.

@@ -35,10 +35,18 @@ struct As {
   std::uint64_t value;
 };
 
+// Measuring text costs as much as converting it, so the first try counts the most that it could take.
+enum class Sizing : std::uint8_t { kAtMost, kExact };
+
 template <bool kWrites>
 class Encoder {
  public:
-  explicit Encoder(std::byte* out) : out_(out) {}
+  Encoder(std::byte* out, Strings strings)
+    requires kWrites
+      : out_(out), strings_(strings) {}
+  explicit Encoder(Sizing sizing)
+    requires(!kWrites)
+      : sizing_(sizing) {}
 
   std::size_t size() const { return size_; }
   bool is_valid() const { return is_valid_ && size_ <= kMaxPayloadBytes; }
@@ -73,11 +81,17 @@ class Encoder {
   }
 
   GCEVENTS_INLINE void PutUtf8(Text text) {
+    if (!kWrites && sizing_ == Sizing::kAtMost) return Reserve(text, 3);
     AppendText<1>(text);
     Put(char8_t{});
   }
 
   GCEVENTS_INLINE void PutUtf16(Text text) {
+    if (!kWrites && sizing_ == Sizing::kAtMost) return Reserve(text, 2);
+    if (kWrites && strings_ == Strings::kAllUtf8) {
+      size_ += text.ToValidUtf8(out_ + size_);
+      return Put(char8_t{});
+    }
     AppendText<2>(text);
     Put(char16_t{});
   }
@@ -122,6 +136,10 @@ class Encoder {
     size_ += size;
   }
 
+  GCEVENTS_INLINE void Reserve(Text text, std::size_t bytes_per_unit) {
+    if (is_valid()) size_ += (text.size() + 1) * bytes_per_unit;
+  }
+
   template <std::size_t kUnitSize>
   GCEVENTS_INLINE std::size_t AppendText(Text text) {
     if (!kWrites && !is_valid()) return 0;
@@ -156,7 +174,9 @@ class Encoder {
     Match(length, units);
   }
 
-  std::byte* out_;
+  std::byte* out_ = nullptr;
+  Strings strings_{};
+  Sizing sizing_{};
   std::size_t size_ = 0;
   bool is_valid_ = true;
 };
@@ -165,14 +185,17 @@ class Encoder {
 template <class Describe>
 GCEVENTS_INLINE void Write(const Event& event, Audience to, const Describe& describe) noexcept {
   GCEVENTS_USDT_KEEP_FRAME();
-  Encoder<false> measure(nullptr);
-  describe(measure);
-  if (!measure.is_valid()) return Drop(event, to);
-  const auto encode = [](const void* arguments, std::byte* out) noexcept {
-    Encoder<true> write(out);
+  const auto encode = [](const void* arguments, std::byte* out, Strings strings) noexcept {
+    Encoder<true> write(out, strings);
     (*static_cast<const Describe*>(arguments))(write);
+    return write.size();
   };
-  Dispatch(event, to, {measure.size(), encode, &describe});
+  for (Sizing sizing = Sizing::kAtMost;; sizing = Sizing::kExact) {
+    Encoder<false> measure(sizing);
+    describe(measure);
+    if (measure.is_valid()) return Dispatch(event, to, {measure.size(), encode, &describe});
+    if (sizing == Sizing::kExact) return Drop(event, to);
+  }
 }
 
 }  // namespace gcevents::wire
