@@ -30,6 +30,8 @@ std::size_t EditDistance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+std::string DidYouMean(std::string_view name) { return "did you mean " + Quoted(name) + "?"; }
+
 }  // namespace
 
 void Errors::Add(std::size_t offset, std::string message, std::string rule) {
@@ -53,12 +55,14 @@ std::string Suggest(std::string_view name, const std::vector<std::string_view>& 
   std::size_t best = std::max<std::size_t>(name.size(), 4) + 1;  // At most half of it may change.
   std::size_t tried = 0;
   for (const std::string_view candidate : names) {
+    // A missing "win:" is no misspelling, however short the name.
+    if (candidate.starts_with("win:") && candidate.substr(4) == name) return DidYouMean(candidate);
     const auto [shorter, longer] = std::minmax({name.size(), candidate.size()});
     if (2 * (longer - shorter) >= best) continue;
     if (++tried > kMaxSuggestionsTried) break;
     if (const std::size_t distance = EditDistance(name, candidate); distance < best) {
       best = distance;
-      otherwise = "did you mean " + Quoted(candidate) + "?";
+      otherwise = DidYouMean(candidate);
     }
   }
   return otherwise;

@@ -19,8 +19,8 @@ constexpr const char* kKeywords = R"(
   static_cast struct switch template this thread_local throw true try typedef typeid typename typeof union
   unsigned using virtual void volatile wchar_t while xor xor_eq)";
 
-// Of compilers, C, POSIX and Win32. A macro that takes arguments does no harm: none of these names is
-// followed by a parenthesis.
+// Of compilers, C, POSIX, Linux and Win32. A macro that takes arguments does no harm: none of these names
+// is followed by a parenthesis.
 constexpr const char* kMacros = R"(
   i386 linux unix errno stdin stdout stderr complex imaginary h_errno st_atime st_ctime st_mtime sa_handler
   si_addr si_pid si_status si_uid si_value s6_addr s_addr cdecl far hyper interface near pascal small
@@ -35,18 +35,27 @@ constexpr const char* kMacros = R"(
   ENOMSG ENOPROTOOPT ENOSPC ENOSR ENOSTR ENOSYS ENOTCONN ENOTDIR ENOTEMPTY ENOTRECOVERABLE ENOTSOCK ENOTSUP
   ENOTTY ENXIO EOPNOTSUPP EOVERFLOW EOWNERDEAD EPERM EPIPE EPROTO EPROTONOSUPPORT EPROTOTYPE ERANGE EROFS
   ESHUTDOWN ESPIPE ESRCH ESTALE ETIME ETIMEDOUT ETXTBSY EWOULDBLOCK EXDEV
+  EADV EBADE EBADFD EBADR EBADRQC EBADSLT EBFONT ECHRNG ECOMM EDEADLOCK EDOTDOT EHWPOISON EISNAM EKEYEXPIRED
+  EKEYREJECTED EKEYREVOKED EL2HLT EL2NSYNC EL3HLT EL3RST ELIBACC ELIBBAD ELIBEXEC ELIBMAX ELIBSCN ELNRNG
+  EMEDIUMTYPE EMULTIHOP ENAVAIL ENOANO ENOCSI ENOKEY ENOMEDIUM ENONET ENOPKG ENOTBLK ENOTNAM ENOTUNIQ
+  EPFNOSUPPORT EREMCHG EREMOTE EREMOTEIO ERESTART ERFKILL ESOCKTNOSUPPORT ESRMNT ESTRPIPE ETOOMANYREFS EUCLEAN
+  EUNATCH EUSERS EXFULL
+  CLOCKS_PER_SEC CSIGNAL L_INCR L_SET L_XTND L_ctermid L_cuserid L_tmpnam NFDBITS NZERO PIPE_BUF P_tmpdir
+  TIMER_ABSTIME WCONTINUED WEXITED WNOWAIT WSTOPPED WUNTRACED
   SIGABRT SIGALRM SIGBUS SIGCHLD SIGCONT SIGFPE SIGHUP SIGILL SIGINT SIGIO SIGKILL SIGPIPE SIGPROF SIGQUIT SIGSEGV
   SIGSTOP SIGSYS SIGTERM SIGTRAP SIGTSTP SIGTTIN SIGTTOU SIGURG SIGUSR1 SIGUSR2 SIGWINCH SIGXCPU SIGXFSZ)";
 
 // Whole families of macros, where the name has no lower-case letter.
 constexpr std::string_view kMacroPrefixes[] = {
-    "AF_",   "ATOMIC_",  "CLOCK_",  "CREATE_",   "E_",       "ERROR_",   "EVENT_", "EXCEPTION_",
-    "EXIT_", "F_",       "FILE_",   "GCEVENTS_", "GENERIC_", "IPPROTO_", "LC_",    "M_",
-    "MAP_",  "MAX_",     "MEM_",    "NO_",       "O_",       "OPEN_",    "PAGE_",  "PROCESS_",
-    "PROT_", "PTHREAD_", "REG_",    "S_",        "SEEK_",    "SERVICE_", "SIG_",   "SO_",
-    "SOCK_", "STAP_",    "STATUS_", "SYS_",      "THREAD_",  "TIME_",    "WAIT_",  "WM_"};
-constexpr std::string_view kMacroSuffixes[] = {"_BIT", "_ENDIAN", "_MAX", "_MIN",
-                                               "_OK",  "_ORDER",  "_VAL", "_WIDTH"};
+    "ADJ_",     "AF_",      "ATOMIC_",    "CLOCK_",  "CLONE_", "CLOSE_RANGE_", "CREATE_",   "E_",
+    "ERROR_",   "EVENT_",   "EXCEPTION_", "EXIT_",   "F_",     "FILE_",        "GCEVENTS_", "GENERIC_",
+    "IPPROTO_", "LC_",      "LOCK_",      "M_",      "MADV_",  "MAP_",         "MAX_",      "MEM_",
+    "MOD_",     "MSG_",     "NL_",        "NO_",     "O_",     "OPEN_",        "PAGE_",     "PROCESS_",
+    "PROT_",    "PTHREAD_", "REG_",       "RENAME_", "S_",     "SCHED_",       "SEEK_",     "SERVICE_",
+    "SIG_",     "SO_",      "SOCK_",      "STA_",    "STAP_",  "STATUS_",      "THREAD_",   "TIME_",
+    "WAIT_",    "WM_"};
+constexpr std::string_view kMacroSuffixes[] = {"_BIT", "_ENDIAN", "_FILENO",  "_MAX", "_MIN",
+                                               "_OK",  "_ORDER",  "_SETSIZE", "_VAL", "_WIDTH"};
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 bool IsLower(char c) { return c >= 'a' && c <= 'z'; }
@@ -59,7 +68,7 @@ bool IsTaken(const std::string& name) {
     for (std::string word; list >> word;) set.insert(word);
     return set;
   }();
-  if (words.contains(name)) return true;
+  if (words.contains(name) || name.starts_with("SYS_")) return true;
   if (std::ranges::any_of(name, IsLower)) return false;
   return std::ranges::any_of(kMacroPrefixes, [&](std::string_view part) { return name.starts_with(part); }) ||
          std::ranges::any_of(kMacroSuffixes, [&](std::string_view part) { return name.ends_with(part); });

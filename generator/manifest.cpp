@@ -78,10 +78,21 @@ Manifest Parse(Source source) {
 
 bool Map::Extends(const Map& older) const {
   std::set<std::pair<std::uint64_t, std::string_view>> meanings;
-  for (const MapEntry& entry : entries) meanings.emplace(entry.value, entry.label);
+  for (const MapEntry& entry : entries) {
+    meanings.emplace(entry.value, entry.name());
+    meanings.emplace(entry.value, entry.label);
+  }
   return is_flags == older.is_flags && std::ranges::all_of(older.entries, [&](const MapEntry& entry) {
-           return meanings.contains({entry.value, entry.label});
+           return meanings.contains({entry.value, entry.name()}) ||
+                  meanings.contains({entry.value, entry.label});
          });
+}
+
+std::string Event::Stem() const {
+  const std::size_t digits = symbol.find_last_not_of("0123456789") + 1;
+  const std::string_view before = std::string_view(symbol).substr(0, digits);
+  const bool has_version = digits < symbol.size() && (before.ends_with("_V") || before.ends_with("_v"));
+  return has_version ? symbol.substr(0, digits - 2) : symbol;
 }
 
 std::string ToString(const Guid& guid) {

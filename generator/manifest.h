@@ -25,6 +25,9 @@ struct MapEntry {
   std::string label;   // Its message: what tools show.
   std::string symbol;  // Empty unless the manifest gives one.
   std::size_t offset = 0;
+
+  // What it is known by: its symbol if it has one, since then its message is only a description.
+  const std::string& name() const { return symbol.empty() ? label : symbol; }
 };
 
 struct Map {
@@ -67,6 +70,7 @@ struct Event {
   std::uint16_t task = 0;
   std::uint64_t keywords = 0;
   std::uint64_t channel_keywords = 0;
+  std::string channel_name;
   std::string task_name;
   std::string opcode_name;
   std::optional<std::size_t> layout;  // Into Provider::templates.
@@ -74,6 +78,9 @@ struct Event {
   std::string fired_by;               // gce:firedBy: free text for the event reference.
   bool is_relayout = false;           // gce:relayout: it is meant to do more than append to the last version.
   std::size_t offset = 0;
+
+  // The symbol without its "_V2".
+  std::string Stem() const;
 };
 
 struct Provider {

@@ -21,13 +21,6 @@ NameScope NamespaceScope() {
           "Facts", "facts",    "event", "events", "to",     "Extent",   "FieldType"};
 }
 
-std::string WithoutVersion(const std::string& symbol) {
-  const std::size_t digits = symbol.find_last_not_of("0123456789") + 1;
-  const std::string_view stem = std::string_view(symbol).substr(0, digits);
-  const bool has_version = digits < symbol.size() && (stem.ends_with("_V") || stem.ends_with("_v"));
-  return has_version ? symbol.substr(0, digits - 2) : symbol;
-}
-
 class ProviderBuilder {
  public:
   ProviderBuilder(const manifest::Provider& declared, const std::string& outer_space, std::string space)
@@ -60,20 +53,22 @@ class ProviderBuilder {
     }
   }
 
-  // In full where a field, or one of the encoders and tables beside its uses, could hide the type.
+  // In full where a field, or one of the functions and tables beside its uses, could hide the type.
   std::string Spell(const std::string& type) const {
     const bool may_be_hidden = field_names_.contains(type) || type.starts_with("Write") ||
+                               type.starts_with("Fire") || type.starts_with("IsEnabled") ||
                                type.starts_with('k') ||
                                std::isdigit(type.back()) != 0;  // As a renamed parameter does.
     return may_be_hidden ? qualifier_ + type : type;
   }
 
   void AddEnum(const manifest::Map& map) {
-    Enum result{&map, names_.Claim(ToCppName(map.name)), {}};
+    std::string name = ToCppName(map.name);
+    if (map.is_flags && (name == "a" || name == "b")) name += '_';  // The operands of its operators.
+    Enum result{&map, names_.Claim(name), {}};
     NameScope enumerators;
     for (const manifest::MapEntry& entry : map.entries) {
-      result.enumerators.push_back(
-          enumerators.Claim(ToCppName(entry.symbol.empty() ? entry.label : entry.symbol)));
+      result.enumerators.push_back(enumerators.Claim(ToCppName(entry.name())));
     }
     provider_.enums.push_back(std::move(result));
   }
@@ -81,7 +76,7 @@ class ProviderBuilder {
   void AddEvent(const manifest::Event& event) {
     // Named after its oldest version, so that adding one cannot rename it.
     if (provider_.events.empty() || provider_.events.back().declared->id != event.id) {
-      const std::string stem = WithoutVersion(event.symbol);
+      const std::string stem = event.Stem();
       const bool stem_is_free = !OtherEventHasSymbol(stem, event.id) && family_names_.TryClaim(stem);
       provider_.families.push_back({stem_is_free ? stem : family_names_.Claim(event.symbol), {}});
     }

@@ -133,13 +133,32 @@ std::vector<Field> ReadScope(const Element& holder, const Declarations<std::size
   return std::move(scope.fields);
 }
 
+// What even an empty value takes: its null, its size or its header.
+std::uint64_t Overhead(const Field& field) {
+  using enum FieldType;
+  switch (field.type) {
+    case kUtf8:
+      return field.length ? 0 : 1;
+    case kUtf16:
+      return field.length ? 0 : 2;
+    case kCountedUtf8:
+    case kCountedUtf16:
+    case kCountedBinary:
+      return 2;
+    case kSid:
+      return 8;
+    default:
+      return 0;
+  }
+}
+
 std::uint64_t SmallestSize(const std::vector<Field>& fields) {
   const auto fixed = [](Extent extent) -> std::uint64_t {
     return extent.source == Extent::kFixed ? extent.value : 0;
   };
   std::uint64_t total = 0;
   for (const Field& field : fields) {
-    const std::uint64_t each = FixedSize(field.type) + SmallestSize(field.members) +
+    const std::uint64_t each = FixedSize(field.type) + Overhead(field) + SmallestSize(field.members) +
                                fixed(field.length) * (IsUtf16(field.type) ? 2 : 1);
     total += each * (field.count ? fixed(field.count) : 1);
   }

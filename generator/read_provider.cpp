@@ -14,6 +14,7 @@ namespace {
 constexpr std::size_t kMaxChannels = 16;  // Each takes one of the sixteen keyword bits that ETW reserves.
 
 struct Channel {
+  std::string name;
   std::uint8_t value = 0;
   std::uint64_t keyword = 0;
 };
@@ -81,11 +82,10 @@ class ProviderReader {
 
  private:
   std::string Message(const Element& element) const {
-    constexpr std::string_view kOpening = "$(string.";
     const std::string_view message = element.Find("message").value_or("");
-    if (!message.starts_with(kOpening) || !message.ends_with(')')) return std::string(message);
-    const std::string_view id = message.substr(kOpening.size(), message.size() - kOpening.size() - 1);
-    const std::string_view* text = strings_.Resolve(element, "message", id, "add it to the <stringTable>");
+    const std::optional<std::string_view> id = StringIdOf(message);
+    if (!id) return std::string(message);
+    const std::string_view* text = strings_.Resolve(element, "message", *id, "add it to the <stringTable>");
     return std::string(text != nullptr ? *text : "");
   }
 
@@ -112,7 +112,7 @@ class ProviderReader {
                     {"logging", "publishing"});
       Message(element);
       const std::string name(element.Require("name"));
-      Channel channel{0, std::uint64_t{1} << (63 - i)};
+      Channel channel{name, 0, std::uint64_t{1} << (63 - i)};
       if (element.Find("value")) {
         channel.value = ReadNumber<std::uint8_t>(element, "value");
       } else if (element.name() == "importChannel" && channels_.Find(name)) {
@@ -126,11 +126,13 @@ class ProviderReader {
     }
   }
 
-  // By its chid, or else by its name.
+  // The first that has this name or chid, which is the one with the higher keyword.
   const Channel* ChannelOf(const Element& event) const {
     const std::string_view name = event.Find("channel").value_or("");
     if (name.empty()) return nullptr;
-    if (const Channel* channel = channel_ids_.Find(name)) return channel;
+    const Channel* by_id = channel_ids_.Find(name);
+    const Channel* by_name = channels_.Find(name);
+    if (by_id != nullptr && (by_name == nullptr || by_id->keyword > by_name->keyword)) return by_id;
     return channels_.Resolve(event, "channel", name, "declare it", &channel_ids_);
   }
 
@@ -176,6 +178,12 @@ class ProviderReader {
     std::istringstream words{std::string(element.Find(attribute).value_or(""))};
     for (std::string word; words >> word;) {
       const std::string name = element.Canonical(word);
+      if (name.find_first_of(",;|") != std::string::npos && !keywords_.Find(name)) {
+        element.Error(attribute,
+                      fmt::format("unknown keyword {}; separate keywords with spaces", Quoted(name)),
+                      "unknown-keyword");
+        continue;
+      }
       const std::uint64_t* bits = keywords_.Resolve(element, attribute, name);
       if (bits == nullptr) continue;
       mask |= *bits;
@@ -226,6 +234,7 @@ class ProviderReader {
     if (const std::uint8_t* level = levels_.Resolve(element, "level")) event.level = *level;
     if (const std::size_t* layout = templates_.Resolve(element, "template")) event.layout = *layout;
     if (const Channel* channel = ChannelOf(element)) {
+      event.channel_name = channel->name;
       event.channel = channel->value;
       event.channel_keywords = channel->keyword;
     }
@@ -293,17 +302,16 @@ class ProviderReader {
   Provider provider_;
 
   Declarations<Channel> channels_{"channel",
-                                  {{"TraceClassic", {0}},
-                                   {"System", {8}},
-                                   {"Application", {9}},
-                                   {"Security", {10}},
-                                   {"TraceLogging", {11}},
-                                   {"ProviderMetadata", {12}}}};
+                                  {{"TraceClassic", {"TraceClassic", 0}},
+                                   {"System", {"System", 8}},
+                                   {"Application", {"Application", 9}},
+                                   {"Security", {"Security", 10}},
+                                   {"TraceLogging", {"TraceLogging", 11}},
+                                   {"ProviderMetadata", {"ProviderMetadata", 12}}}};
   Declarations<Channel> channel_ids_{"channel id"};
   Declarations<std::uint8_t> levels_{"level",
                                      {{"win:LogAlways", 0},
                                       {"win:Always", 0},  // As PerfView spells it.
-
                                       {"win:Critical", 1},
                                       {"win:Error", 2},
                                       {"win:Warning", 3},

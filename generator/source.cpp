@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 #include <iconv.h>
+#include <strings.h>
+#include <utf8/core.h>
 #include <pugixml.hpp>
 
 #include <algorithm>
@@ -16,7 +18,8 @@ constexpr std::size_t kBlockBytes = 1024;
 
 const char* EncodingOf(std::string_view bytes) {
   const std::string_view head = bytes.substr(0, 256);
-  switch (pugi::xml_document().load_buffer(head.data(), head.size()).encoding) {
+  pugi::xml_document xml;
+  switch (xml.load_buffer(head.data(), head.size(), pugi::parse_declaration).encoding) {
     case pugi::encoding_utf16_le:
       return "UTF-16LE";
     case pugi::encoding_utf16_be:
@@ -28,14 +31,18 @@ const char* EncodingOf(std::string_view bytes) {
     case pugi::encoding_latin1:
       return "ISO-8859-1";
     default:
-      return "UTF-8";
+      // Editors keep the declaration when they save a file as UTF-8.
+      const char* declared = xml.first_child().attribute("encoding").value();
+      const bool is_ansi =
+          strcasecmp(declared, "windows-1252") == 0 && !utf8::is_valid(bytes.begin(), bytes.end());
+      return is_ansi ? "WINDOWS-1252" : "UTF-8";
   }
 }
 
 // pugixml converts too, but keeps the result to itself, and positions are offsets into that. Leaves
 // in `bytes` what cannot be converted.
 std::string ToUtf8(std::string_view& bytes, const char* encoding) {
-  std::string text(bytes.size() * 2, '\0');
+  std::string text(bytes.size() * 3, '\0');
   char* in = const_cast<char*>(bytes.data());
   char* out = text.data();
   std::size_t in_left = bytes.size();

@@ -24,7 +24,7 @@ struct Diagnostic {
 
 class Source {
  public:
-  // Takes a file's bytes, in any encoding that XML allows.
+  // Takes a file's bytes, in any form of Unicode or as declared ISO-8859-1 or Windows-1252.
   Source(std::string name, std::string_view bytes);
   // "-" is standard input. Throws std::system_error if the file cannot be read.
   static Source Read(const std::filesystem::path& path);

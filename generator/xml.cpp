@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 
 namespace gcevents::manifest {
 namespace {
@@ -19,13 +20,6 @@ constexpr std::string_view kWinNamespace = "http://manifests.microsoft.com/win/2
 constexpr std::string_view kXsNamespace = "http://www.w3.org/2001/XMLSchema";
 constexpr std::string_view kOurNamespace = "urn:gcevents";
 
-std::string_view LocalName(std::string_view name) { return name.substr(name.find(':') + 1); }
-
-std::string_view Trim(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t\n\r"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t\n\r") + 1);
-}
-
 bool IsAmong(std::string_view name, Element::Names names) {
   return std::ranges::find(names, name) != names.end();
 }
@@ -39,6 +33,19 @@ bool IsValidReference(std::string_view reference) {
 }
 
 }  // namespace
+
+std::string_view LocalName(std::string_view name) { return name.substr(name.find(':') + 1); }
+
+std::string_view Trim(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\n\r"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t\n\r") + 1);
+}
+
+std::optional<std::string_view> StringIdOf(std::string_view message) {
+  constexpr std::string_view kOpening = "$(string.";
+  if (!message.starts_with(kOpening) || !message.ends_with(')')) return std::nullopt;
+  return message.substr(kOpening.size(), message.size() - kOpening.size() - 1);
+}
 
 std::optional<std::uint64_t> ParseNumber(std::string_view text) {
   const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
@@ -165,7 +172,9 @@ void Element::Allow(Names attributes, Names children) const {
   for (const pugi::xml_attribute attribute : node_.attributes()) {
     if (std::string_view(attribute.name()).starts_with("xmlns")) continue;
     const std::string spelled = Canonical(attribute.name());
-    const bool is_foreign = spelled.find(':') != std::string::npos && !spelled.starts_with("gce:");
+    // A prefix that is bound to nothing is more likely a slip for ours.
+    const bool is_foreign = spelled.find(':') != std::string::npos && !spelled.starts_with("gce:") &&
+                            (spelled.starts_with("xml:") || !NamespaceOf(attribute.name()).empty());
     if (is_foreign || IsAmong(spelled, attributes)) continue;
     errors.Add(document_->OffsetOf(attribute.name()),
                fmt::format("<{}> has no attribute {}; {}", name(), Quoted(attribute.name()),
@@ -173,6 +182,12 @@ void Element::Allow(Names attributes, Names children) const {
                "unknown-attribute");
   }
   for (const pugi::xml_node node : node_.children()) {
+    // Text between elements means nothing, so a field that lost its '<' would vanish.
+    if (node.type() == pugi::node_pcdata && std::strstr(node.value(), "/>") != nullptr) {
+      errors.Add(document_->OffsetOf(node.value()) + std::strspn(node.value(), " \t\n"),
+                 "this is part of a tag, outside any; add the missing '<', or remove an early '>'",
+                 "stray-text");
+    }
     const Element child(*document_, node);
     if (node.type() != pugi::node_element || IsAmong(child.name(), children) || child.IsForeign()) continue;
     errors.Add(child.offset(),
@@ -225,8 +240,9 @@ std::optional<std::uint64_t> Element::Number(std::string_view attribute, std::ui
   const std::string_view text = Require(attribute);
   const std::optional<std::uint64_t> number = ParseNumber(text);
   if (text.empty() || (number && *number <= max)) return number;
-  const bool is_numeral = number || text.find_first_not_of("-0123456789", text.starts_with("0x") ? 2 : 0) ==
-                                        std::string_view::npos;
+  const bool is_hex = text.starts_with("0x") && text.size() > 2;
+  const bool is_numeral = number || text.find_first_not_of(is_hex ? "0123456789abcdefABCDEF" : "-0123456789",
+                                                           is_hex ? 2 : 0) == std::string_view::npos;
   Error(attribute,
         fmt::format("{} {} is {}; use 0 to {}, in decimal or after 0x", attribute, Quoted(text),
                     is_numeral ? "out of range" : "not a number", max),

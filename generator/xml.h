@@ -73,6 +73,15 @@ class Document {
   pugi::xml_document xml_;
 };
 
+// Without its prefix.
+std::string_view LocalName(std::string_view name);
+
+// Without the space around it.
+std::string_view Trim(std::string_view text);
+
+// The id in "$(string.id)", if `message` is such a reference.
+std::optional<std::string_view> StringIdOf(std::string_view message);
+
 // Decimal, or hexadecimal after "0x".
 std::optional<std::uint64_t> ParseNumber(std::string_view text);
 

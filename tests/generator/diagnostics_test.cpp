@@ -51,6 +51,9 @@ TEST(Diagnostics, EachFaultGetsOneErrorWithItsRuleAndRemedy) {
            {"<events><event value='1' verison='2'/></events>", "unknown-attribute", "'version'?"},
            {"<events><event value='1' gce:relayuot='true'/></events>", "unknown-attribute",
             "'gce:relayout'?"},
+           {"<events><event value='1' gec:relayout='true'/></events>", "unknown-attribute",
+            "'gce:relayout'?"},
+           {Template("data name='A' inType='win:UInt8'/>"), "stray-text", "missing '<'"},
            {"<events><evnet value='1'/></events>", "unknown-element", "'event'?"},
            {"<events><event/></events>", "missing-attribute", "'value'"},
            {"<events><event value='65536'/></events>", "out-of-range", "0 to 65535"},
@@ -61,6 +64,9 @@ TEST(Diagnostics, EachFaultGetsOneErrorWithItsRuleAndRemedy) {
            {"<events><event value='1' symbol='A'/><event value='2' symbol='A'/></events>", "duplicate-symbol",
             "line 2"},
            {"<events><event value='1' level='win:Info'/></events>", "unknown-level", "; d"},
+           {"<events><event value='1' level='Error'/></events>", "unknown-level", "'win:Error'?"},
+           {"<events><event value='1' keywords='A,B'/></events>", "unknown-keyword", "with spaces"},
+           {"<keywords><keyword name='K' mask='0x1FFFFFFFFFFFFFFFF'/></keywords>", "out-of-range", "0 to"},
            {"<events><event value='1' channel='C'/></events>", "unknown-channel", "declare it"},
            {"<events><event value='1' message='$(string.S)'/></events>", "unknown-string", "stringTable"},
            {"<keywords><keyword name='Heap' mask='1'/></keywords><events><event value='1' keywords='Heap "
@@ -82,6 +88,8 @@ TEST(Diagnostics, EachFaultGetsOneErrorWithItsRuleAndRemedy) {
            {Template("<data name='A' inType='win:UInt32' length='3'/>"), "bad-length", "'count'"},
            {Template("<struct name='S'/>"), "empty-struct", "<data>"},
            {Template("<data name='A' inType='win:UInt64' count='9000'/>"), "payload-too-large", "65280"},
+           {Template("<data name='A' inType='win:UnicodeString' count='40000'/>"), "payload-too-large",
+            "80000"},
        }) {
     const std::vector<std::string> lines = Lines(ErrorsIn(ManifestWith(bad.body)));
     EXPECT_THAT(lines, ElementsAre(AllOf(StartsWith("m.man:2:"), HasSubstr(bad.remedy),
@@ -157,6 +165,14 @@ TEST(Manifest, ChannelsLevelsAndLocalOpcodesGetTheirNumbers) {
   };
   EXPECT_THAT(numbers(0), testing::FieldsAre("Event1_V4", 8, 1ULL << 62, 20, 3, 12, 0));
   EXPECT_THAT(numbers(1), testing::FieldsAre("Event2", 17, 1ULL << 61, 0, 0, 11, 1ULL << 48));
+}
+
+TEST(Manifest, AnEventGetsTheFirstChannelWithItsNameOrId) {
+  const manifest::Manifest parsed = manifest::Parse({"m.man", ManifestWith(R"(
+      <channels><channel name='A' chid='B'/><channel name='B' chid='A'/></channels>
+      <events><event value='1' channel='A'/><event value='2' channel='B'/></events>)")});
+  EXPECT_THAT(parsed.providers.at(0).events,
+              testing::Each(testing::Field(&manifest::Event::channel_name, "A")));
 }
 
 }  // namespace

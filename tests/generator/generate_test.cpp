@@ -47,10 +47,12 @@ TEST(Generate, GivesTheSameFilesHoweverTheManifestWasSaved) {
   for (std::size_t i = 0; i < big.size(); i += 2) std::swap(big[i], big[i + 1]);
   const std::string latin =
       "<?xml version='1.0' encoding='ISO-8859-1'?>" + ReplaceAll(text, "\u00E9", "\xE9");
+  const std::string ansi_declaration = "<?xml version='1.0' encoding='Windows-1252'?>";
 
   std::optional<std::map<fs::path, std::string>> first;
   for (const std::string& saved :
-       {text, "\uFEFF" + windows, little, big, latin, ReplaceAll(text, "  ", "\t")}) {
+       {text, "\uFEFF" + windows, little, big, latin, ansi_declaration + text,
+        ansi_declaration + ReplaceAll(text, "\u00E9", "\xE9"), ReplaceAll(text, "  ", "\t")}) {
     const TempDir folder;
     WriteFile(folder / "mes \u00E9v\u00E9nements.man", saved);
     Generate(folder / "mes \u00E9v\u00E9nements.man", folder);
