@@ -306,11 +306,11 @@ std::string TemplateContext(const Model& model) {
     flat_space.replace(at, 2, "_");
   }
   Json providers = Each(model.providers, ProviderContext);
-  auto etw_manifests = EtwManifests(*model.declared);
+  const std::vector<std::string> etw_manifests = EtwManifests(*model.declared);
   for (std::size_t i = 0; i < providers.size(); ++i) {
     const Provider& provider = model.providers[i];
     const std::uint64_t wpr_keywords = WprKeywords(*model.declared, *provider.declared);
-    providers[i]["etw_manifest"] = std::move(etw_manifests[i]);
+    providers[i]["etw_manifest"] = EtwChunks(etw_manifests[i]);
     providers[i]["wpr_keywords"] = wpr_keywords != 0 ? Hex(wpr_keywords) : "";
     providers[i]["usdt_symbol"] = UsdtSymbol(model, provider);
   }
