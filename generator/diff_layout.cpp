@@ -25,6 +25,13 @@ std::string TypeOf(const Field& field, const Layout& layout) {
   return type;
 }
 
+// In generated code, as elements of a span or members of a struct.
+bool HaveSameCppType(const Field& a, const Field& b) {
+  return a.name == b.name && (a.type == b.type || (IsText(a.type) && IsText(b.type)) || (a.map && b.map)) &&
+         a.map == b.map && bool{a.count} == bool{b.count} &&
+         std::ranges::equal(a.members, b.members, HaveSameCppType);
+}
+
 class LayoutComparison {
  public:
   LayoutDiff result;
@@ -115,17 +122,34 @@ LayoutDiff DiffLayouts(const Layout& before, const Layout& after) {
   return std::move(comparison.result);
 }
 
+bool CanFill(const Provider& provider, const Event& newest, const Event& older) {
+  const std::span<const Field> facts = provider.FieldsOf(newest);
+  return std::ranges::all_of(provider.FieldsOf(older), [&](const Field& field) {
+    const auto fact = std::ranges::find(facts, field.name, &Field::name);
+    if (fact == facts.end() || fact->is_extent || field.is_extent || HaveSameCppType(field, *fact))
+      return true;
+    // Only a single integer or enum is converted.
+    if (field.count || fact->count || !IsInteger(field.type) || !IsInteger(fact->type)) return false;
+    return !field.map || (fact->map && provider.maps[*fact->map].Extends(provider.maps[*field.map]));
+  });
+}
+
 MapDiff DiffMaps(const Map& before, const Map& after) {
   std::map<const MapEntry*, const MapEntry*> partners;
   const auto pair_by = [&](auto key) { PairBy<MapEntry>(before.entries, after.entries, partners, key); };
-  pair_by([](const MapEntry& e, std::size_t) { return std::pair(e.value, NameOf(e)); });
+  pair_by([](const MapEntry& e, std::size_t) { return std::pair(e.value, e.name()); });
   pair_by([](const MapEntry& e, std::size_t) { return std::pair(e.value, e.label); });
-  pair_by([](const MapEntry& e, std::size_t) { return NameOf(e); });
+  pair_by([](const MapEntry& e, std::size_t) { return e.name(); });
+  pair_by([](const MapEntry& e, std::size_t) { return e.label; });
   pair_by([](const MapEntry& e, std::size_t) { return e.value; });
 
   MapDiff diff;
   std::set<const MapEntry*> kept;
+  std::set<std::uint64_t> values;
+  std::uint64_t flags = 0;
   for (const MapEntry& was : before.entries) {
+    values.insert(was.value);
+    flags |= was.value;
     const auto partner = partners.find(&was);
     if (partner == partners.end()) {
       diff.removed.push_back(&was);
@@ -135,12 +159,14 @@ MapDiff DiffMaps(const Map& before, const Map& after) {
     kept.insert(&now);
     if (was.value != now.value) {
       diff.renumbered.emplace_back(&was, &now);
-    } else if (NameOf(was) != NameOf(now) && was.label != now.label) {
+    } else if (was.name() != now.name() && was.label != now.label) {
       diff.renamed.emplace_back(&was, &now);
     }
   }
   for (const MapEntry& entry : after.entries) {
-    if (!kept.contains(&entry)) diff.added.push_back(&entry);
+    if (kept.contains(&entry)) continue;
+    const bool is_known = before.is_flags ? (entry.value & ~flags) == 0 : values.contains(entry.value);
+    (is_known ? diff.aliases : diff.added).push_back(&entry);
   }
   return diff;
 }

@@ -53,19 +53,18 @@ struct LayoutDiff {
 
 LayoutDiff DiffLayouts(const Layout& before, const Layout& after);
 
+// Whether latest::, given the facts for `newest`, can fire the fields that `older` shares with it.
+bool CanFill(const Provider& provider, const Event& newest, const Event& older);
+
 struct MapDiff {
   using Pair = std::pair<const MapEntry*, const MapEntry*>;
   std::vector<const MapEntry*> added;
+  std::vector<const MapEntry*> aliases;  // New names for a value, or a set of flags, that was there.
   std::vector<const MapEntry*> removed;
   std::vector<Pair> renumbered;
   std::vector<Pair> renamed;
 };
 
 MapDiff DiffMaps(const Map& before, const Map& after);
-
-// What an entry is known by: its symbol if it has one, since then its message is only a description.
-inline const std::string& NameOf(const MapEntry& entry) {
-  return entry.symbol.empty() ? entry.label : entry.symbol;
-}
 
 }  // namespace gcevents::manifest

@@ -34,12 +34,9 @@ std::string Symbols(const Events& events) {
   return List(events, [](const Event* event) { return event->symbol; });
 }
 
-// The symbol without its "_V2".
-std::string FamilyName(const Event& event) {
-  const std::size_t last = event.symbol.find_last_not_of("0123456789");
-  const bool has_suffix =
-      last != std::string::npos && last >= 2 && event.symbol.compare(last - 1, 2, "_V") == 0;
-  return has_suffix ? event.symbol.substr(0, last - 1) : event.symbol;
+// "Stop" of "Stop2".
+std::string Letters(const std::string& name) {
+  return name.substr(0, name.find_last_not_of("0123456789") + 1);
 }
 
 // Whether some keyword mask that admits `before` keeps `after` out. An event with no keywords passes all.
@@ -103,7 +100,6 @@ class ProviderComparison {
     for (const auto& group : by_templates_) CompareFields(group.second);
     for (auto& [maps, events] : by_maps_) {
       std::ranges::sort(events);
-
       CompareMaps(old_.provider.maps[maps.first], new_.provider.maps[maps.second], events);
     }
   }
@@ -132,9 +128,8 @@ class ProviderComparison {
   std::string NextVersions(const Events& events) const {
     std::map<std::uint16_t, const Event*> newest;
     for (const Event* event : events) newest[event->id] = old_.Family(event->id).back();
-    return List(
-        std::vector<std::pair<std::uint16_t, const Event*>>(newest.begin(), newest.end()),
-        [](const auto& e) { return fmt::format("{}_V{}", FamilyName(*e.second), e.second->version + 1); });
+    return List(std::vector<std::pair<std::uint16_t, const Event*>>(newest.begin(), newest.end()),
+                [](const auto& e) { return fmt::format("{}_V{}", e.second->Stem(), e.second->version + 1); });
   }
 
   void CompareIdentity() {
@@ -227,7 +222,7 @@ class ProviderComparison {
       }
     }
     if (removed.empty()) return;
-    const bool is_whole = removed.size() == shipped.size() && !HasFamilyName(present, *removed[0]);
+    const bool is_whole = removed.size() == shipped.size() && !HasStem(present, *removed[0]);
     Report({removed[0]->offset, present.empty() ? new_.provider.offset : present[0]->offset, removed},
            is_whole ? "event-removed" : "version-removed",
            fmt::format("{} {} removed", Symbols(removed), removed.size() == 1 ? "is" : "are"),
@@ -235,8 +230,8 @@ class ProviderComparison {
            "keep what has shipped declared, even if nothing fires it");
   }
 
-  static bool HasFamilyName(const Events& family, const Event& event) {
-    return std::ranges::any_of(family, [&](const Event* e) { return FamilyName(*e) == FamilyName(event); });
+  static bool HasStem(const Events& family, const Event& event) {
+    return std::ranges::any_of(family, [&](const Event* e) { return e->Stem() == event.Stem(); });
   }
 
   bool HasSameFields(const Event& was, const Event& now) const {
@@ -245,8 +240,7 @@ class ProviderComparison {
 
   // `now` has the id and version of `was`, but may be some other event.
   bool IsRenamed(const Event& was, const Event& now) const {
-    return old_.Find(now.symbol) == nullptr &&
-           (FamilyName(was) == FamilyName(now) || HasSameFields(was, now));
+    return old_.Find(now.symbol) == nullptr && (was.Stem() == now.Stem() || HasSameFields(was, now));
   }
 
   void CompareVersion(const Event& was, const Event& now) {
@@ -277,7 +271,13 @@ class ProviderComparison {
     }
 
     const std::uint64_t keywords = WithMovedBits(was.keywords);
-    if (keywords != now.keywords) {
+    // To ETW, a channel is one more keyword.
+    if (now.keywords == 0 && now.channel_keywords != 0 && (keywords != 0 || was.channel_keywords == 0)) {
+      Report(place, "event-keywords-changed",
+             fmt::format("{} has no keyword but its channel's, {:#x}", now.symbol, now.channel_keywords),
+             "ETW sessions that do not ask for that bit, which lose it",
+             keywords == 0 ? "leave it without a channel" : "keep the keywords that shipped");
+    } else if (keywords != now.keywords) {
       const std::string text =
           change("keywords", fmt::format("{:#x}", was.keywords), fmt::format("{:#x}", now.keywords));
       if (LosesKeywords(keywords, now.keywords)) {
@@ -290,9 +290,18 @@ class ProviderComparison {
       }
     }
 
-    if (was.channel != 0 && was.channel != now.channel) {
-      Report(place, "event-channel-changed", change("channel", was.channel, now.channel),
+    const auto channel_numbers = [](const Event& e) {
+      return fmt::format("{}/{:#x}", e.channel, e.channel_keywords);
+    };
+    if (!was.channel_name.empty() && was.channel_name != now.channel_name) {
+      Report(place, "event-channel-changed",
+             change("channel", was.channel_name, now.channel_name.empty() ? "none" : now.channel_name),
              "readers of that Windows event log, which lose it", "keep the channel that shipped");
+    } else if (!was.channel_name.empty() && channel_numbers(was) != channel_numbers(now)) {
+      Report(place, "event-channel-changed",
+             change("channel number/keyword", channel_numbers(was), channel_numbers(now)),
+             "ETW sessions and parsers, which know a channel by those",
+             "keep the channels' values and order, and add new ones last");
     }
     const auto operation = [](const Event& e) {
       return fmt::format("{}/{} ({}/{})", e.task_name.empty() ? "win:None" : e.task_name,
@@ -319,11 +328,16 @@ class ProviderComparison {
     const Events& present = new_.Family(event.id);
     const bool family_lives = std::ranges::any_of(
         shipped, [&](const Event* was) { return accounted_for_.contains(new_.Find(was->id, was->version)); });
-    if (!family_lives && !HasFamilyName(shipped, event)) {
-      Report({newest.offset, event.offset, {&event}}, "id-reused",
-             fmt::format("{} takes id {}, which was {}'s", event.symbol, event.id, newest.symbol),
-             fmt::format("parsers of {}, which take it for that event", newest.symbol),
-             fmt::format("give {} an id that has never been used", event.symbol));
+    // Any fields append to none, so then only its name can show that it is the same event.
+    const bool is_stranger = old_.provider.FieldsOf(newest).empty() && !event.is_relayout &&
+                             !event.symbol.starts_with(Letters(newest.Stem()));
+    if ((!family_lives || is_stranger) && !HasStem(shipped, event)) {
+      Report(
+          {newest.offset, event.offset, {&event}}, "id-reused",
+          fmt::format("{} takes id {}, which was {}'s", event.symbol, event.id, newest.symbol),
+          fmt::format("parsers of {}, which take it for that event", newest.symbol),
+          fmt::format("give {} an id that has never been used{}", event.symbol,
+                      family_lives ? fmt::format(", or call it {}_V{}", newest.Stem(), event.version) : ""));
       return;
     }
     if (event.version > newest.version) CompareHeaders(newest, event);
@@ -363,13 +377,7 @@ class ProviderComparison {
   std::string EffectOfVersion(const Event& was, const Event& now) const {
     if (now.version <= was.version) return "latest:: goes on firing " + now.symbol;
     const Event* kept = new_.Find(was.id, was.version);
-    // A fact of one enum fills a field of another only if it extends that.
-    const auto extends = [&maps = new_.provider.maps](const MapPair& pair) {
-      return maps[pair.second].Extends(maps[pair.first]);
-    };
-    const bool falls_back =
-        kept != nullptr &&
-        std::ranges::all_of(DiffLayouts(new_.LayoutOf(*kept), new_.LayoutOf(now)).maps, extends);
+    const bool falls_back = kept != nullptr && CanFill(new_.provider, now, *kept);
     return fmt::format(
         "EventPipe and ETW get {0} in place of {1}, so code that matches the old name must follow; "
         "LTTng and perf subscriptions to {1} {2}",
@@ -478,7 +486,7 @@ class ProviderComparison {
     const auto number = [&](const MapEntry* e) {
       return now.is_flags ? fmt::format("{:#x}", e->value) : std::to_string(e->value);
     };
-    const auto spell = [&](const MapEntry* e) { return fmt::format("{} ({})", NameOf(*e), number(e)); };
+    const auto spell = [&](const MapEntry* e) { return fmt::format("{} ({})", e->name(), number(e)); };
     const MapDiff diff = DiffMaps(was, now);
     if (!diff.added.empty()) {
       Report({was.offset, diff.added[0]->offset, events}, "enum-value-added",
@@ -487,6 +495,11 @@ class ProviderComparison {
              "parsers that index a table with the value, or reject one that they do not know",
              fmt::format("leave the map as it shipped, and add {} with a longer copy of it",
                          NextVersions(events)));
+    }
+    if (!diff.aliases.empty()) {
+      Report({was.offset, diff.aliases[0]->offset, events}, "enum-alias-added",
+             fmt::format("{} gains {}", now.name, List(diff.aliases, spell)),
+             "its events carry no number that they could not before");
     }
     if (!diff.removed.empty()) {
       Report({diff.removed[0]->offset, now.offset, events}, "enum-value-removed",
@@ -502,7 +515,7 @@ class ProviderComparison {
              "every parser that knows the old numbers", "restore the numbers");
     }
     if (!diff.renamed.empty()) {
-      const auto rename = [&](const MapDiff::Pair& e) { return spell(e.first) + " as " + NameOf(*e.second); };
+      const auto rename = [&](const MapDiff::Pair& e) { return spell(e.first) + " as " + e.second->name(); };
       Report({diff.renamed[0].first->offset, diff.renamed[0].second->offset, events}, "enum-value-renamed",
              fmt::format("{} renames {}", was.name, List(diff.renamed, rename)),
              "the numbers are the same, and LTTng and dump show the new name");

@@ -128,6 +128,14 @@ std::vector<Case> Cases() {
       {"id reused by another version",
        {{kMark, R"(<event symbol="Sweep" value="1" version="2"/>)"}},
        {"event-removed", "id-reused"}},
+      {"id of an event without fields reused",
+       {After(kMark,
+              R"(<event symbol="Sweep_V2" value="3" version="2" opcode="win:Stop" channel="debug"/>)")},
+       {"id-reused"}},
+      {"version under another spelling",
+       {After(kMark, R"(<event symbol="Stop2" value="3" version="2" opcode="win:Stop" channel="debug"/>)")},
+       {},
+       {"version-added"}},
       {"event added", {After(kMark, R"(<event symbol="Sweep" value="9"/>)")}, {}, {"event-added"}},
       {"more verbose", {{"win:Informational", "win:Verbose"}}, {"event-level-changed"}},
       {"less verbose", {{"win:Verbose", "win:Warning"}}, {}, {"event-level-widened"}},
@@ -138,6 +146,15 @@ std::vector<Case> Cases() {
       {"channel",
        {{R"("1" opcode="win:Stop" channel="debug")", R"("1" opcode="win:Stop")"}},
        {"event-channel-changed"}},
+      {"channel renamed", {{"Heap/Debug", "Heap/Trace"}}, {"event-channel-changed", "event-channel-changed"}},
+      {"channel's keyword taken",
+       {After("<channels>", R"(<channel name="Heap/Admin" value="30"/>)")},
+       {"event-channel-changed", "event-channel-changed"}},
+      {"channel added last", {After(R"(type="Debug"/>)", R"(<channel name="Heap/Admin"/>)")}, {}},
+      {"channel given", {After(R"(symbol="Mark")", R"( channel="debug")")}, {}},
+      {"keywords give way to a channel",
+       {{R"( keywords="GC")", R"( channel="debug")"}},
+       {"event-keywords-changed"}},
 
       {"field appended", {After(kBytes, kTime)}, {"field-added"}},
       {"field inserted", {After(kHeap, kTime)}, {"field-added"}},
@@ -157,6 +174,18 @@ std::vector<Case> Cases() {
       {"flag added in a struct",
        {After(R"(<bitMap name="Pin">)", R"(<map value="0x2" message="Weak"/>)")},
        {"enum-value-added"}},
+      {"second name for a value",
+       {After(kStack, R"(<map value="0" message="Frame"/>)")},
+       {},
+       {"enum-alias-added"}},
+      {"name for no flags",
+       {After(R"(<bitMap name="Pin">)", R"(<map value="0" message="None"/>)")},
+       {},
+       {"enum-alias-added"}},
+      {"values swapped as they get symbols",
+       {{R"("0" message="Stack")", R"("1" message="Stack" symbol="kStack")"},
+        {R"("1" message="Handle")", R"("0" message="Handle" symbol="kHandle")"}},
+       {"enum-value-renumbered"}},
       {"value removed", {{kStack, ""}}, {"enum-value-removed"}},
       {"values swapped",
        {{R"("0" message="Stack")", R"("1" message="Stack")"},
@@ -195,6 +224,14 @@ TEST(Diff, EachEditGetsItsFindingsAndNoOthers) {
   }
 }
 
+TEST(Diff, AFirstChannelHidesAnEventWithoutKeywordsFromEtwSessions) {
+  const std::vector<Finding> findings = Diff(Parse(Source("old.man", Edited({{R"( channel="debug")", ""}}))),
+                                             Parse(Source::Read(ShippedPath())));
+  ASSERT_EQ(findings.size(), 2);
+  EXPECT_EQ(findings[0].rule, "event-keywords-changed");
+  EXPECT_EQ(findings[0].remedy, "leave it without a channel");
+}
+
 TEST(Diff, TheDocsListEveryRule) {
   const std::string page = test::ReadFile(test::SourceDir() / "docs/versioning.md");
   for (const Case& c : Cases()) {
@@ -219,6 +256,26 @@ TEST(Diff, SaysWhetherSubscriptionsByNameGetTheOldVersion) {
   EXPECT_THAT(FindingsOf(NewVersionWithMap(Join({kStack, others, kSteal}))).at(0).effect,
               HasSubstr("to Mark still get it"));
   EXPECT_THAT(FindingsOf(NewVersionWithMap(kSteal)).at(0).effect, HasSubstr("to Mark must follow too"));
+  const char* reworded =
+      R"(<map value="1" message="Handle"/><map value="2" message="Cards" symbol="Older"/>)";
+  EXPECT_THAT(FindingsOf(NewVersionWithMap(Join({kStack, reworded}))).at(0).effect,
+              HasSubstr("to Mark still get it"));
+  const Edits retyped = NewVersion(Join({kHeap, kKind, R"(<data name="Bytes" inType="win:Double"/>)"}),
+                                   Join({kSameHeader, R"( gce:relayout="true")"}));
+  EXPECT_THAT(FindingsOf(retyped).at(0).effect, HasSubstr("to Mark must follow too"));
+
+  // A span of structs with the longer map is no span of the old structs.
+  const Edits in_struct = {
+      After(
+          "<maps>",
+          R"(<bitMap name="Pin2"><map value="1" message="Interior"/><map value="2" message="Weak"/></bitMap>)"),
+      After("<templates>", R"(<template tid="Next"><data name="Count" inType="win:UInt32"/>
+          <struct name="Values" count="Count">
+            <data name="Address" inType="win:Pointer"/><data name="Flags" inType="win:UInt8" map="Pin2"/>
+          </struct></template>)"),
+      After(kMark, R"(<event symbol="Pins_V1" value="2" version="1" template="Next" level="win:Verbose"
+          keywords="GC Handles"/>)")};
+  EXPECT_THAT(FindingsOf(in_struct).at(0).effect, HasSubstr("to Pins must follow too"));
 }
 
 TEST(Diff, TheDocsAddAnEventAndAVersionSafely) {
@@ -304,7 +361,7 @@ TEST_F(DiffCommand, ABaselineFailsTheBuildUntilTheBreakIsUndoneOrAccepted) {
     project(guarded CXX)
     include(${MODULE})
     add_library(gcevents::runtime INTERFACE IMPORTED)
-    gcevents_add_events(heap MANIFEST new.man BASELINE old.man))");
+    gcevents_add_events(heap MANIFEST new.man NAMESPACE no BASELINE old.man))");
   test::OutputOf({{CMAKE_COMMAND, "-S", folder_.path(), "-B", folder_ / "build",
                    "-DMODULE=" + (test::SourceDir() / "cmake/AddEvents.cmake").string(),
                    "-DGCEVENTS_GENERATOR=" + test::Program("gcevents-generate")}});
@@ -318,6 +375,7 @@ TEST_F(DiffCommand, ABaselineFailsTheBuildUntilTheBreakIsUndoneOrAccepted) {
   }
   test::WriteFile(folder_ / "old.man", test::ReadFile(folder_ / "new.man"));
   EXPECT_EQ(build().status, 0);
+  EXPECT_TRUE(exists(folder_ / "build/heap.generated/no/events.h"));  // To CMake, "no" is also false.
   test::WriteFile(folder_ / "old.man", Edited({After(kBytes, kTime)}));
   EXPECT_NE(build().status, 0);
 }
