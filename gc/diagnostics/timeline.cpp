@@ -149,6 +149,7 @@ void Timeline::HeapStats(Nanoseconds time, const PerGeneration& sizes) {
     }
     record.size_after = sizes;
     record.allocated = allocated_since_heap_stats_;
+    record.ticked = Total(record.allocated);
     // A server background GC may fire its histories after this. Then the next suspension closes it.
     if (is_background && (record.global || delivery_ == GcModel::Delivery::kAtOnce)) CloseBackground();
   }

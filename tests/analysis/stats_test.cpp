@@ -120,6 +120,15 @@ TEST_F(Stats, AllocationGoesByTypeAndHeapWithNonGcApart) {
                           testing::_, testing::EndsWith(R"("'=1+1")")));
 }
 
+TEST_F(Stats, TicksWithoutTypesMakeUpNone) {
+  TraceBuilder trace;
+  trace.Fire("GCAllocationTick_V4", 1, {{"AllocationAmount64", 100U}, {"HeapIndex", 3U}});
+  trace.Fire("GCAllocationTick_V4", 2, {{"AllocationAmount64", 7U}, {"TypeID", 0xABU}});
+  const json stats = Json(trace.Finish());
+  EXPECT_THAT(Column(stats["types"], "type"), ElementsAre("(type 0xab)"));
+  EXPECT_THAT(Column(stats["gc_heaps"], "allocated_bytes"), ElementsAre(7, 100));
+}
+
 // This is what broke PerfView.
 TEST_F(Stats, UnknownRootKindsAndReasonsShowAsNumbers) {
   TraceBuilder trace;
@@ -296,6 +305,30 @@ TEST_F(Report, DrawsAndZoomsAHundredThousandGcsAndKeepsNamesText) {
   EXPECT_THAT(page, HasSubstr("&lt;/script&gt;&lt;img src=x"));
   EXPECT_THAT(page, HasSubstr("tracé &lt;b&gt;.nettrace"));
   EXPECT_THAT(page, Not(HasSubstr("<img")));
+}
+
+TEST_F(Report, ChartsWhatABackgroundGcFoundWhenItFoundIt) {
+  REQUIRE_TOOL("chromium");
+  TraceBuilder trace;
+  trace.Fire("GCSuspendEEBegin_V1", 1, {{"Reason", 1U}});
+  trace.Fire("GCStart_V2", 2, {{"Count", 1U}, {"Depth", 2U}, {"Type", 1U}});
+  trace.Fire("GCRestartEEEnd_V1", 3);
+  trace.Fire("GCAllocationTick_V4", 1000, {{"AllocationAmount64", 1000U}});
+  trace.FireGc(2, 999'900, 110, {{"Type", 2U}});
+  trace.Fire("GCAllocationTick_V4", 1'500'000, {{"AllocationAmount64", 1000U}});
+  trace.Fire("GCEnd_V1", 1'999'999, {{"Count", 1U}});
+  trace.Fire("GCHeapStats_V1", 2'000'000, {{"GenerationSize2", 9000U}});
+  const std::string page = Render(trace.Finish(), R"(
+    const drawn = (id, draw) => {
+      const columns = [];
+      Chart.prototype.stack = (x, width, parts) => columns[x] = Math.round(parts.reduce((sum, part) => sum + part[1], 0));
+      draw();
+      byId(id).dataset.drawn = [...new Set(columns.flat())].join();
+    };
+    drawn("sizes", () => drawSizes(data.gcs));
+    drawn("rate", drawRate);)");
+  EXPECT_THAT(page, HasSubstr("data-drawn=\"2000,9000\""));
+  EXPECT_THAT(page, HasSubstr("data-drawn=\"1000000\""));
 }
 
 TEST_F(Report, ADamagedTraceWithoutGcsStillGetsAPage) {

@@ -30,7 +30,7 @@ void AllocationTotals::Add(const Binding& binding, Bytes payload) {
   kinds_[*kind].Add(tick);
   const Recent* type = FindType(binding, payload);
   if (type == nullptr) return;
-  type->total->Add(tick);
+  if (type->total != nullptr) type->total->Add(tick);
   if (const auto heap = binding.heap_.Number(payload.subspan(type->name_offset + type->name_bytes.size()))) {
     heaps_[*heap].Add(tick);
   }
@@ -50,7 +50,12 @@ const AllocationTotals::Recent* AllocationTotals::FindType(const Binding& bindin
   recent.type_id = id;
   recent.name_offset = offset;
   recent.name_bytes = trace::AsChars(payload.subspan(offset, name->size() + sizeof(char16_t)));
-  recent.total = &types_[name->empty() ? fmt::format("(type {:#x})", id) : trace::FromUtf16(*name)];
+  recent.total = nullptr;
+  if (!name->empty()) {
+    recent.total = &types_[trace::FromUtf16(*name)];
+  } else if (id != 0) {
+    recent.total = &types_[fmt::format("(type {:#x})", id)];
+  }
   return &recent;
 }
 

@@ -56,7 +56,7 @@ class AllocationTotals {
     std::uint64_t type_id = 0;
     std::size_t name_offset = 0;
     std::string name_bytes;  // With the terminator.
-    Total* total = nullptr;
+    Total* total = nullptr;  // Null if the tick has neither name nor id, as the bridge's have not.
   };
 
   const Recent* FindType(const Binding& binding, Bytes payload);

@@ -11,10 +11,10 @@ constexpr std::size_t kTypeLimit = 15;
 
 // What report.html draws from, for each GC.
 constexpr std::string_view kColumns[] = {
-    "number",           "pause_start_ns",  "generation",       "kind",
-    "reason",           "pause_ns",        "before_bytes",     "after_bytes",
-    "promoted_bytes",   "allocated_bytes", "gen0_after_bytes", "gen1_after_bytes",
-    "gen2_after_bytes", "loh_after_bytes", "poh_after_bytes",  "uncounted_pause_ns",
+    "number",          "pause_start_ns",   "generation",         "kind",
+    "reason",          "pause_ns",         "before_bytes",       "after_bytes",
+    "promoted_bytes",  "gen0_after_bytes", "gen1_after_bytes",   "gen2_after_bytes",
+    "loh_after_bytes", "poh_after_bytes",  "uncounted_pause_ns",
 };
 
 // The page is report.html around one block of JSON.
@@ -35,7 +35,7 @@ class Report final : public GcAnalysis {
       cells_.push_back(static_cast<std::size_t>(std::ranges::find(sample, key, &Cell::key) - sample.begin()));
       json_.String(key);
     }
-    json_.String("why");
+    for (const char* key : {"end_ns", "allocated_bytes", "why"}) json_.String(key);
     json_.EndArray();
     json_.Key("gcs").BeginArray();
   }
@@ -46,6 +46,9 @@ class Report final : public GcAnalysis {
     json_.NewLine(data_);
     json_.BeginArray();
     for (const std::size_t cell : cells_) WriteJsonValue(json_, row.at(cell).value);
+    json_.Integer(gc.heap_stats_time.count());
+    // Around a background GC, heap histories put allocation at the wrong times, and even below zero.
+    WriteJsonValue(json_, Figure<Size>(gc.ticked ? gc.ticked : gc::Total(gc.allocated)));
     json_.Integer(whys_.try_emplace(Grounds::Of(gc), whys_.size()).first->second);
     json_.EndArray();
   }

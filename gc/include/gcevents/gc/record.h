@@ -106,6 +106,7 @@ struct GcRecord {
   PerGeneration size_before, size_after, promoted;
   std::optional<std::int64_t> size_peak;  // The most that this GC, or one nested in it, started with.
   PerHeapKind allocated;                  // Since the previous GC: by heap histories, or else by ticks.
+  std::optional<std::int64_t> ticked;     // By ticks alone, since any GC's `heap_stats_time`.
   std::optional<double> allocated_per_second;
   std::optional<std::uint64_t> finalization_promoted_bytes, finalization_promoted_count;
   std::optional<std::uint64_t> pinned_object_count, sync_block_count, handle_count;
