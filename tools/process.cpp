@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <sstream>
@@ -117,6 +118,11 @@ int RunInForeground(const Invocation& invocation) {
     if (number > 0 && number != SIGCHLD && !is_from_keyboard) kill(pid, number);
   }
   return Reap(pid);
+}
+
+void Remark(const std::string& text) {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::fputs(text.c_str(), stderr);
 }
 
 Helper::Capture::Capture() : descriptor_(memfd_create("output", MFD_CLOEXEC)) {

@@ -37,6 +37,10 @@ class SignalShield {
 // Returns its exit code, or 128 plus the signal that ended it. Throws std::system_error if it cannot start.
 int RunInForeground(const Invocation& invocation);
 
+// Writes to standard error once that command has ended. A failure must not take the place of its status, or
+// cut the clean-up short, so it is ignored.
+void Remark(const std::string& text);
+
 struct HelperResult {
   int status = 0;  // As RunInForeground's.
   std::string out;

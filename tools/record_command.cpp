@@ -54,13 +54,13 @@ class RecordCommand : public Command {
 
     const SignalShield shield;
     const Recorded recorded = is_perf ? RecordWithPerf(recording_) : RecordWithLttng(recording_);
-    fmt::print(stderr, "gcevents record: wrote {}; events lost: {}\n", output_, recorded.lost);
+    Remark(fmt::format("gcevents record: wrote {}; events lost: {}\n", output_, recorded.lost));
     if (recorded.is_empty) {
-      fmt::print(stderr, "gcevents record: the trace is empty. {} {}\n",
-                 is_perf
-                     ? "If the command loads or starts the file with the probes later, name it with --probes."
-                     : "No program that the command ran has the LTTng backend.",
-                 kAdviceForDotnet);
+      Remark(fmt::format(
+          "gcevents record: the trace is empty. {} {}\n",
+          is_perf ? "If the command loads or starts the file with the probes later, name it with --probes."
+                  : "No program that the command ran has the LTTng backend.",
+          kAdviceForDotnet));
     }
     return recorded.status;
   }

@@ -109,7 +109,7 @@ void RemoveSocketOfEnded(int pid) {
 
 void PrintSummary(const fs::path& trace) {
   const HelperResult stats = RunHelper({{"/proc/self/exe", "stats", "--summary", trace}});
-  fmt::print(stderr, "{}{}", stats.out, stats.err);
+  Remark(stats.out + stats.err);
 }
 
 class RunCommand : public Command {
@@ -148,14 +148,14 @@ class RunCommand : public Command {
     const std::vector<fs::path> traces = native_traces ? native_traces->Find() : std::vector<fs::path>();
     if (traces.empty()) {
       // Without a file to look for, there is no telling what a native program gave to its tracers.
-      fmt::print(stderr,
-                 "gcevents: {}: {} started no .NET 9 or 10 program (.NET 8 and native AOT programs cannot "
-                 "load the bridge)\n",
-                 native_traces ? "nothing was traced" : "the bridge was not used", command);
+      Remark(
+          fmt::format("gcevents: {}: {} started no .NET 9 or 10 program that loaded the bridge (.NET 8 and "
+                      "native AOT programs cannot, nor can one whose environment was cleared, as by sudo)\n",
+                      native_traces ? "nothing was traced" : "the bridge was not used", command));
     }
     for (const fs::path& trace : traces) {
-      fmt::print(stderr, "gcevents: {} needed no bridge: a native program recorded its own events{}\n",
-                 command, trace_ ? " to " + trace.string() : "");
+      Remark(fmt::format("gcevents: {} needed no bridge: a native program recorded its own events{}\n",
+                         command, trace_ ? " to " + trace.string() : ""));
       if (with_stats_) PrintSummary(trace);
     }
   }
@@ -163,16 +163,16 @@ class RunCommand : public Command {
   void Conclude(const std::map<int, std::string>& traced, const std::map<int, std::string>& refused) const {
     std::set<std::string> shown;
     for (const auto& [pid, message] : refused) {
-      if (shown.insert(message).second) fmt::print(stderr, "{}", message);
+      if (shown.insert(message).second) Remark(message);
     }
     for (const auto& [pid, trace] : traced) {
       RemoveSocketOfEnded(pid);
       if (!fs::is_regular_file(trace)) {
-        if (with_stats_) fmt::print(stderr, "gcevents: process {} left no trace file to sum up\n", pid);
+        if (with_stats_) Remark(fmt::format("gcevents: process {} left no trace file to sum up\n", pid));
         continue;
       }
       if (traced.size() > 1 || (trace_ && trace != fs::absolute(*trace_))) {
-        fmt::print(stderr, "gcevents: process {}{}\n", pid, trace_ ? ": " + trace : "");
+        Remark(fmt::format("gcevents: process {}{}\n", pid, trace_ ? ": " + trace : ""));
       }
       if (with_stats_) PrintSummary(trace);
     }

@@ -223,6 +223,15 @@ TEST_F(Run, NamesAndSumsUpTheTraceOfANativeProgram) {
               testing::ElementsAre(HasSubstr("nothing was traced")));
 }
 
+TEST_F(Run, PassesOnTheStatusAndCleansUpWhenNobodyHearsItsMessages) {
+  // The second has a pipe whose reader has left.
+  for (const char* script : {R"("$@" 2>/dev/full)", R"(exec 2> >(true); wait $!; "$@")"}) {
+    const Words command = Join({"bash", "-c", script, "bash"}, Traced({"sh", "-c", "exit 5"}));
+    EXPECT_EQ(RunCommand({command, {{"TMPDIR", folder_.path()}}}).status, 5) << script;
+    EXPECT_TRUE(fs::is_empty(folder_.path())) << script;
+  }
+}
+
 TEST_F(Run, ReportsACommandThatDoesNotExist) {
   const Outcome outcome = RunCommand({Traced({folder_ / "missing"})});
   EXPECT_EQ(outcome.status, 2);
