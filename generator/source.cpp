@@ -74,7 +74,11 @@ Source::Source(std::string name, std::string_view bytes) : name_(std::move(name)
     return;
   }
   const char* encoding = EncodingOf(bytes);
-  const std::string converted = ToUtf8(bytes, encoding);
+  std::string converted = ToUtf8(bytes, encoding);
+  // iconv lets numbers past U+10FFFF through.
+  const auto invalid = utf8::find_invalid(converted.begin(), converted.end());
+  const bool is_whole = bytes.empty() && invalid == converted.end();
+  converted.erase(invalid, converted.end());
   text_.reserve(converted.size());
   for (std::size_t i = converted.starts_with("\xEF\xBB\xBF") ? 3 : 0; i < converted.size(); ++i) {
     const char byte = converted[i];
@@ -95,7 +99,7 @@ Source::Source(std::string name, std::string_view bytes) : name_(std::move(name)
     characters_before_block_.push_back(characters_before_block_.back() +
                                        CountCharacters(std::string_view(text_).substr(start, kBlockBytes)));
   }
-  if (!bytes.empty()) {
+  if (!is_whole) {
     faults_.push_back({text_.size(), fmt::format("this is not valid {}; save the file as UTF-8", encoding),
                        "bad-encoding"});
   }

@@ -24,6 +24,18 @@ bool IsAmong(std::string_view name, Element::Names names) {
   return std::ranges::find(names, name) != names.end();
 }
 
+// Empty if its prefix is not bound at `node`.
+std::string_view NamespaceOf(std::string_view qualified_name, pugi::xml_node node) {
+  std::string declaration = "xmlns";
+  if (const std::size_t colon = qualified_name.find(':'); colon != std::string_view::npos) {
+    declaration.append(":").append(qualified_name.substr(0, colon));
+  }
+  for (pugi::xml_node scope = node; scope; scope = scope.parent()) {
+    if (const pugi::xml_attribute binding = scope.attribute(declaration.c_str())) return binding.value();
+  }
+  return {};
+}
+
 // `reference` is what stands between '&' and ';'.
 bool IsValidReference(std::string_view reference) {
   if (!reference.starts_with('#')) return IsAmong(reference, {"amp", "lt", "gt", "quot", "apos"});
@@ -92,6 +104,13 @@ void Document::CheckElement(pugi::xml_node element, int depth) {
   if (depth > kMaxDepth) {
     refuse(fmt::format("elements nest over {} deep; flatten them", kMaxDepth), "nesting-too-deep");
   }
+  if (const std::string_view tag = element.name();
+      LocalName(tag) != tag && NamespaceOf(tag, element).empty()) {
+    errors_.Add(
+        OffsetOf(element.name()),
+        fmt::format("the prefix of {} is not declared; bind it with xmlns, or remove it", Quoted(tag)),
+        "malformed-xml");
+  }
   std::size_t count = 0;
   for (const pugi::xml_attribute attribute : element.attributes()) {
     if (++count > kMaxAttributes) {
@@ -118,7 +137,12 @@ void Document::CheckValue(pugi::xml_attribute attribute) {
                 "value-too-long");
     errors_.ThrowIfAny();
   }
-  if (!utf8::is_valid(value.begin(), value.end())) {
+  if (value.empty() && std::string_view(attribute.name()).starts_with("xmlns:")) {
+    errors_.Add(start, "a prefix cannot be bound to nothing; name a namespace, or remove this",
+                "malformed-xml");
+  }
+  const auto holds = [&](std::string_view part) { return value.find(part) != std::string_view::npos; };
+  if (!utf8::is_valid(value.begin(), value.end()) || holds("\xEF\xBF\xBE") || holds("\xEF\xBF\xBF")) {
     errors_.Add(start, "this value refers to something that is no character; remove it", "malformed-xml");
     errors_.ThrowIfAny();
   }
@@ -138,22 +162,11 @@ std::string_view Element::name() const { return LocalName(node_.name()); }
 std::size_t Element::offset() const { return document_->OffsetOf(node_.name()) - 1; }
 const Source& Element::source() const { return document_->errors_.source(); }
 
-std::string_view Element::NamespaceOf(std::string_view qualified_name) const {
-  std::string declaration = "xmlns";
-  if (const std::size_t colon = qualified_name.find(':'); colon != std::string_view::npos) {
-    declaration.append(":").append(qualified_name.substr(0, colon));
-  }
-  for (pugi::xml_node scope = node_; scope; scope = scope.parent()) {
-    if (const pugi::xml_attribute binding = scope.attribute(declaration.c_str())) return binding.value();
-  }
-  return {};
-}
-
 bool Element::IsForeign() const {
-  const std::string_view space = NamespaceOf(node_.name());
+  const std::string_view space = NamespaceOf(node_.name(), node_);
+  const pugi::xml_node root = document_->xml_.document_element();
   // Under <assembly>, the outer elements and the string table are in its namespace.
-  return !space.empty() && space != kEventsNamespace &&
-         space != document_->root().NamespaceOf(document_->xml_.document_element().name());
+  return !space.empty() && space != kEventsNamespace && space != NamespaceOf(root.name(), root);
 }
 
 std::string Element::Canonical(std::string_view qualified_name) const {
@@ -161,7 +174,7 @@ std::string Element::Canonical(std::string_view qualified_name) const {
   if (local.size() == qualified_name.size() || qualified_name.starts_with("win:")) {
     return std::string(qualified_name);
   }
-  const std::string_view space = NamespaceOf(qualified_name);
+  const std::string_view space = NamespaceOf(qualified_name, node_);
   if (space == kWinNamespace) return "win:" + std::string(local);
   if (space == kXsNamespace) return "xs:" + std::string(local);
   return space == kOurNamespace ? "gce:" + std::string(local) : std::string(qualified_name);
@@ -174,7 +187,7 @@ void Element::Allow(Names attributes, Names children) const {
     const std::string spelled = Canonical(attribute.name());
     // A prefix that is bound to nothing is more likely a slip for ours.
     const bool is_foreign = spelled.find(':') != std::string::npos && !spelled.starts_with("gce:") &&
-                            (spelled.starts_with("xml:") || !NamespaceOf(attribute.name()).empty());
+                            (spelled.starts_with("xml:") || !NamespaceOf(attribute.name(), node_).empty());
     if (is_foreign || IsAmong(spelled, attributes)) continue;
     errors.Add(document_->OffsetOf(attribute.name()),
                fmt::format("<{}> has no attribute {}; {}", name(), Quoted(attribute.name()),

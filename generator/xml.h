@@ -45,7 +45,6 @@ class Element {
 
  private:
   pugi::xml_attribute Attribute(std::string_view name) const;
-  std::string_view NamespaceOf(std::string_view qualified_name) const;
   bool IsForeign() const;
 
   Document* document_;
