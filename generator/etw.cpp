@@ -31,6 +31,16 @@ void Set(pugi::xml_node node, const char* name, const std::string& value) {
   node.append_attribute(name) = value.c_str();
 }
 
+// Binds at `to` the prefixes that are bound at `from`.
+void CopyPrefixes(pugi::xml_node from, pugi::xml_node to) {
+  for (pugi::xml_node scope = from; scope; scope = scope.parent()) {
+    for (const pugi::xml_attribute attribute : scope.attributes()) {
+      const std::string_view name = attribute.name();
+      if (name.starts_with("xmlns:") && !to.attribute(attribute.name())) to.append_copy(attribute);
+    }
+  }
+}
+
 // Drops our own attributes, and the space around values. TraceEvent takes an empty value for a name.
 void Tidy(pugi::xml_node node) {
   for (pugi::xml_attribute next = node.first_attribute(); next;) {
@@ -88,15 +98,10 @@ class Extractor {
     pugi::xml_document xml;
     pugi::xml_node root = xml.append_child("instrumentationManifest");
     root.append_attribute("xmlns") = "http://schemas.microsoft.com/win/2004/08/events";
-    for (pugi::xml_node scope = original.parent(); scope; scope = scope.parent()) {
-      for (const pugi::xml_attribute attribute : scope.attributes()) {
-        const std::string_view name = attribute.name();
-        if (name.starts_with("xmlns:") && !root.attribute(attribute.name())) root.append_copy(attribute);
-      }
-    }
+    CopyPrefixes(original.parent(), root);
     pugi::xml_node provider =
-        root.append_child("instrumentation").append_child("events").append_copy(original);
-    Arrange(provider, declared);
+        root.append_child("instrumentation").append_child("events").append_child("provider");
+    CopyInOrder(declared, provider);
     const std::string_view tag = original.name();
     const std::string_view prefix = tag.substr(0, tag.size() - LocalName(tag).size());
     ForEachElement(provider, [&](pugi::xml_node node) {
@@ -131,13 +136,20 @@ class Extractor {
  private:
   // TraceEvent reads in one pass, so it misses what is declared after its use. And it decodes all versions
   // of an event as the first that it meets, which had better be the one that latest:: fires.
-  void Arrange(pugi::xml_node provider, const manifest::Provider& declared) const {
-    const auto find = [&](std::string_view name) {
-      return provider.find_child([&](pugi::xml_node child) { return LocalName(child.name()) == name; });
-    };
-    provider.prepend_move(find("maps"));
-    while (const pugi::xml_node list = find("events")) provider.remove_child(list);
+  void CopyInOrder(const manifest::Provider& declared, pugi::xml_node provider) const {
+    const pugi::xml_node original = elements_.at(declared.offset);
+    for (const pugi::xml_attribute attribute : original.attributes()) provider.append_copy(attribute);
     pugi::xml_node events = provider.append_child("events");
+    for (const pugi::xml_node list : original.children()) {
+      const std::string_view name = LocalName(list.name());
+      if (name == "maps") {
+        provider.prepend_copy(list);
+      } else if (name == "events") {
+        CopyPrefixes(list, events);
+      } else {
+        provider.insert_copy_before(list, events);
+      }
+    }
     for (const manifest::Event& event : declared.events) {
       Set(events.prepend_copy(elements_.at(event.offset)), "symbol", event.symbol);
     }

@@ -48,6 +48,12 @@ TEST(EtwManifest, HasNothingThatMakesTraceEventHang) {
   EXPECT_THAT(Published(text, "/@template"), IsEmpty());
 }
 
+TEST(EtwManifest, PrefixesStayBound) {
+  const std::string text =
+      ManifestWith("<events xmlns:x='urn:x'><event value='1'><x:note/></event></events>");
+  EXPECT_THAT(model::EtwManifests(manifest::Parse({"m.man", text})).at(0), testing::HasSubstr("xmlns:x="));
+}
+
 TEST(EtwManifest, ElementsHaveNoPrefix) {
   const std::string text = R"(
     <e:instrumentationManifest xmlns:e='http://schemas.microsoft.com/win/2004/08/events'>
