@@ -1,4 +1,6 @@
 // The generate and check commands, and what compilers make of the output.
+#include <fmt/core.h>
+#include <gcevents/schema.h>
 #include <gmock/gmock.h>
 #include <utf8.h>
 
@@ -145,6 +147,29 @@ TEST_P(Compiler, TakesAwkwardNamesAndText) {
       Compile("#include <cerrno>\n#include <climits>\n#include <cstdio>\n#include <my/events.cpp>\n");
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_THAT(ReadFile(folder_ / "my/events.md"), Not(HasSubstr("<script>")));
+}
+
+TEST_P(Compiler, TakesLatestOfAWideEventWithALargeEnumThatHasGrown) {
+  std::string values, fields, facts;
+  for (int i = 0; i < 300; ++i) values += fmt::format("<map value='{0}' message='V{0}'/>", i);
+  for (std::size_t i = 1; i < kMaxFields; ++i) {
+    fields += fmt::format("<data name='F{}' inType='win:Int32'/>", i);
+    facts += fmt::format("int F{};", i);
+  }
+  WriteFile(folder_ / "m.man", ManifestWith(fmt::format(R"(
+      <maps><valueMap name='Old'>{0}</valueMap><valueMap name='New'>{0}<map value='300' message='More'/></valueMap></maps>
+      <templates>
+        <template tid='Old'><data name='Kind' inType='win:UInt32' map='Old'/>{1}</template>
+        <template tid='New'><data name='Kind' inType='win:UInt32' map='New'/>{1}</template>
+      </templates>
+      <events>
+        <event value='1' symbol='E' template='Old'/><event value='1' version='1' symbol='E_V1' template='New'/>
+      </events>)",
+                                                        values, fields)));
+  Generate(folder_ / "m.man", folder_);
+  const Outcome outcome = Compile("#include <my/events.h>\nstruct Facts { my::New Kind; " + facts +
+                                  "};\nvoid F() { my::latest::FireE(Facts{}); }\n");
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
 }
 
 TEST_P(Compiler, RefusesWrongArguments) {

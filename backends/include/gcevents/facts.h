@@ -32,7 +32,11 @@ struct Narrowed {
 
 template <class Older, std::uint32_t... kValues, class Enum>
 GCEVENTS_INLINE constexpr Narrowed<Older> AsOlderEnum(Enum value) noexcept {
-  return {static_cast<Older>(value), ((static_cast<std::uint32_t>(value) == kValues) || ...)};
+  bool is_known = false;  // Not a fold, which Clang limits to 256 terms.
+  for (const std::uint32_t known : std::array<std::uint32_t, sizeof...(kValues)>{kValues...}) {
+    is_known |= static_cast<std::uint32_t>(value) == known;
+  }
+  return {static_cast<Older>(value), is_known};
 }
 
 template <class Older, std::uint32_t... kFlags, class Flags>
