@@ -1,6 +1,7 @@
 // The heap's public face, and its policy: when to collect, and how much.
 #include <gcevents/gc/diagnostics.h>
 
+#include <bit>
 #include <stdexcept>
 
 #include "gc/collector/state.h"
@@ -11,6 +12,7 @@ namespace {
 constexpr std::size_t kMinLimit = std::size_t{1} << 20;
 constexpr std::size_t kMaxLimit = std::size_t{1} << 40;
 constexpr std::size_t kMaxTypeNameBytes = 4096;  // Events must have room for it.
+constexpr std::size_t kFirstLookWhenStarved = 16;
 constexpr std::size_t kMaxTypes = std::size_t{1} << 18;
 
 std::atomic<bool> heap_exists = false;
@@ -139,6 +141,8 @@ Generation HeapState::DueGeneration() const {
   const std::size_t gen1_bytes = small.RangeOf(kGen1).size, young_room = room() + small.next - small.gen0;
   const bool is_cramped = young_room < options.gen0_bytes;
   if (budgets.old_left() == 0 || (is_cramped && budgets.old_spent > young_room)) return kGen2;
+  // Old objects can die with nothing promoted. Looking ever more seldom costs little if they have not.
+  if (budgets.starved >= kFirstLookWhenStarved && std::has_single_bit(budgets.starved)) return kGen2;
   return gen1_bytes > budgets.gen1 || (is_cramped && gen1_bytes > young_room) ? kGen1 : kGen0;
 }
 
@@ -147,6 +151,7 @@ void HeapState::SetBudgets(const CollectionInfo& collection) {
   const std::size_t gen0_survivors = collection.generations[kGen0].promoted_bytes;
   budgets.gen0 = std::clamp(4 * gen0_survivors, options.gen0_bytes, kMaxGen0Growth * options.gen0_bytes);
   budgets.gen1 = budgets.gen0;
+  budgets.starved = room() < options.gen0_bytes / 8 ? budgets.starved + 1 : 0;
   budgets.old_spent += collection.generations[kGen2].received_bytes;
   if (collection.generation == kGen2) {
     budgets.old = std::max(options.old_bytes, collection.promoted_bytes);

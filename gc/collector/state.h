@@ -58,6 +58,7 @@ struct Budgets {
   std::size_t old_spent = 0;
   std::size_t pressure = 0;  // For the memory pressure added between full collections.
   std::size_t pressure_spent = 0;
+  std::size_t starved = 0;  // Collections in a row that left gen0 almost no room.
 
   std::size_t old_left() const { return old - std::min(old, old_spent); }
 };

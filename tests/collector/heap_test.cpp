@@ -164,6 +164,23 @@ TEST(Collector, TheLimitGivesOutOfMemoryAndTheHeapGoesOn) {
   w.MakeGarbage(8 * kMiB);
 }
 
+TEST(Collector, AFullHeapRecoversOnceItsOldObjectsDie) {
+  World world({.limit_bytes = 4 * kMiB});
+  gc::Root<Node> list(world.mutator);
+  for (std::size_t i = 0; i < (4 * kMiB - 4 * kKiB) / sizeof(Node); ++i) world.Push(list, i);
+  world.heap.Collect();
+  world.heap.Collect();
+  const auto collections = [&] { return world.heap.GetMemoryInfo().collections; };
+  const auto before = collections();
+  world.MakeGarbage(400 * kKiB);
+  const auto while_alive = collections();
+  EXPECT_LE(while_alive[gc::kGen2] - before[gc::kGen2], 3U);
+
+  list = nullptr;
+  world.MakeGarbage(40 * kMiB);  // Ten thousand times the room that was left.
+  EXPECT_LT(collections()[gc::kGen0] - while_alive[gc::kGen0], 200U);
+}
+
 TEST(Collector, MemoryPressureStartsAFullCollection) {
   World w;
   for (int i = 0; i < 10; ++i) {
