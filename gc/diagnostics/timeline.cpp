@@ -90,7 +90,8 @@ std::optional<Nanoseconds> Timeline::Predecessor::Succeed(Nanoseconds pause_star
 }
 
 void Timeline::Start(GcRecord gc) {
-  if (gc.number == last_number_) return;                 // The same start, in another version of the event.
+  // The same start, in another version of the event. In a later pause, it is a new heap that counts afresh.
+  if (gc.number == last_number_ && any_predecessor_.is_in_this_pause) return;
   if (last_number_ && gc.number != *last_number_ + 1) {  // The stream lacks the GCs in between.
     any_predecessor_ = {};
     predecessors_ = {};

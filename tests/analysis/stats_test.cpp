@@ -213,6 +213,13 @@ TEST_F(Stats, LossesDamageAndAnEarlyEndAreReported) {
   EXPECT_EQ(stats["damage_offset"], trace.bytes().size());
 }
 
+TEST_F(Stats, ASecondHeapMayRepeatTheFirstOnesLastNumber) {
+  TraceBuilder trace;
+  trace.FireGc(1, 1000, 100);
+  trace.FireGc(1, 2000, 200);
+  EXPECT_THAT(Column(Json(trace.Finish())["gcs"], "pause_ns"), ElementsAre(100, 200));
+}
+
 TEST_F(Stats, ProcessesOfOneTraceStayApart) {
   TraceBuilder trace({6});
   trace.DefineThread(2, 500);
