@@ -173,7 +173,8 @@ struct Path {
 };
 
 constexpr std::size_t kBurstBytes = 8 << 20;
-constexpr int kBursts = 11;
+constexpr int kBursts = 7;
+constexpr int kPasses = 7;  // Over all paths, so that a slow second on a shared machine spoils none of them.
 
 // A read of the cycle counter, and a copy of the payload for each session, into as much memory as a
 // burst takes.
@@ -225,7 +226,12 @@ struct Timings {
   }
 };
 
-void Measure(const Path& path) {
+struct Result {
+  Timings ours;
+  Timings floor;
+};
+
+void Measure(const Path& path, Result& result) {
   const TempDir dir(kTmpfs);
   std::list<Session> sessions;
   while (sessions.size() < path.sessions) {
@@ -258,14 +264,17 @@ void Measure(const Path& path) {
   }
   threads.clear();
   for (Session& session : sessions) RequireAll(session, (count + singles) * kBursts * path.threads);
-  for (std::size_t i = 1; i < path.threads; ++i) {
-    ours[0].Add(ours[i]);
-    floors[0].Add(floors[i]);
+  for (std::size_t i = 0; i < path.threads; ++i) {
+    result.ours.Add(ours[i]);
+    result.floor.Add(floors[i]);
   }
-  PrintRatio("EventPipe, " + path.name + " / clock and copy", Percentile(ours[0].burst_means, 50),
-             Percentile(floors[0].burst_means, 50), "ns", {Goal::kAtMost, 2});
-  ours[0].PrintPercentiles("one call with its timer:");
-  floors[0].PrintPercentiles("baseline:");
+}
+
+void Print(const Path& path, const Result& result) {
+  PrintRatio("EventPipe, " + path.name + " / clock and copy", Median(result.ours.burst_means),
+             Median(result.floor.burst_means), "ns", {Goal::kAtMost, 2});
+  result.ours.PrintPercentiles("one call with its timer:");
+  result.floor.PrintPercentiles("baseline:");
   std::puts("");
 }
 
@@ -308,7 +317,11 @@ void MeasurePaths() {
       {"60 KB of structs", 2 + nodes.size() * sizeof nodes[0],
        Repeatedly([&](std::uint64_t) { piped::FireBulk(nodes); })},
   };
-  for (const Path& path : paths) Measure(path);
+  std::vector<Result> results(paths.size());
+  for (int pass = 0; pass < kPasses; ++pass) {
+    for (std::size_t i = 0; i < paths.size(); ++i) Measure(paths[i], results[i]);
+  }
+  for (std::size_t i = 0; i < paths.size(); ++i) Print(paths[i], results[i]);
 }
 
 }  // namespace
