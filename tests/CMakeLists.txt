@@ -15,7 +15,7 @@ include(GoogleTest)
 
 # gcevents_add_test(<name> SOURCES ... [LIBRARIES ...] [NEEDS <target>...] [FULL] [UPROBES])
 # A GoogleTest program. NEEDS names programs that it runs. FULL keeps it for `./run test --full`.
-# Tests of UPROBES programs run one at a time: `perf probe` fails while others edit the kernel's list.
+# Tests of UPROBES programs run one at a time: `perf probe` refuses an event name that another has in use.
 add_custom_target(full_tests)
 function(gcevents_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "FULL;UPROBES" "" "SOURCES;LIBRARIES;NEEDS")
