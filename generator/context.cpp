@@ -79,6 +79,26 @@ struct PlacedField {
   }
 };
 
+// The size of one value, if it lies in memory as it does in a payload; otherwise 0.
+std::size_t PlainSize(const Field& field) {
+  const manifest::Field& declared = *field.declared;
+  if (declared.type != FieldType::kStruct) {
+    const std::size_t size = FixedSize(declared.type);
+    const bool is_resized =
+        declared.type == FieldType::kBoolean || (declared.map && size != sizeof(std::uint32_t));
+    return is_resized ? 0 : size;
+  }
+  // With each member at a multiple of its size, and the end too, a compiler adds no padding.
+  std::size_t total = 0, widest = 1;
+  for (const Field& member : field.members) {
+    const std::size_t size = member.declared->count || member.declared->is_extent ? 0 : PlainSize(member);
+    if (size == 0 || total % size != 0) return 0;
+    total += size;
+    widest = std::max(widest, size);
+  }
+  return total % widest == 0 ? total : 0;
+}
+
 // The calls on wire::Encoder that describe `fields`. `owner` is what their values are members of.
 Json EncoderSteps(Fields fields, Fields outer, const std::string& owner) {
   return Each(fields, [&](const Field& field) {
@@ -86,6 +106,10 @@ Json EncoderSteps(Fields fields, Fields outer, const std::string& owner) {
     const PlacedField place{field, fields, outer};
     Json step = {{"loop", nullptr}, {"call", nullptr}, {"members", nullptr}};
     std::string value = owner.empty() ? field.variable : owner + "." + field.member;
+    if (declared.count && PlainSize(field) != 0) {
+      step["call"] = fmt::format("out.PutArray({}, {})", value, place.Argument(declared.count));
+      return step;
+    }
     if (declared.count) {
       const char* each = owner.empty() ? "item" : "element";
       step["loop"] =

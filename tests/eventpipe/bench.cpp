@@ -273,7 +273,9 @@ void Measure(const Path& path, Result& result) {
 void Print(const Path& path, const Result& result) {
   PrintRatio("EventPipe, " + path.name + " / clock and copy", Median(result.ours.burst_means),
              Median(result.floor.burst_means), "ns", {Goal::kAtMost, 2});
-  result.ours.PrintPercentiles("one call with its timer:");
+  std::printf("  in the fastest tenth of bursts: %.2fx.",
+              Percentile(result.ours.burst_means, 10) / Percentile(result.floor.burst_means, 10));
+  result.ours.PrintPercentiles("One call with its timer:");
   result.floor.PrintPercentiles("baseline:");
   std::puts("");
 }

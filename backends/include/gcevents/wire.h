@@ -80,6 +80,15 @@ class Encoder {
     return kWrites || is_valid() ? elements : elements.first(0);
   }
 
+  // For elements that lie in memory as they do in a payload.
+  template <class Element, class Extent>
+  GCEVENTS_INLINE void PutArray(std::span<const Element> elements, Extent&& count) {
+    static_assert(sizeof(void*) == 8 || !std::is_class_v<Element>,
+                  "structs are laid out for a 64-bit target");
+    Match(count, elements.size());
+    if (!elements.empty()) Append(elements.data(), elements.size_bytes());
+  }
+
   GCEVENTS_INLINE void PutUtf8(Text text) {
     if (!kWrites && sizing_ == Sizing::kAtMost) return Reserve(text, 3);
     AppendText<1>(text);
@@ -108,8 +117,7 @@ class Encoder {
 
   template <class Extent>
   void PutBinary(Bytes bytes, Extent&& length) {
-    Match(length, bytes.size());
-    if (!bytes.empty()) Append(bytes.data(), bytes.size());
+    PutArray(bytes, length);
   }
 
   void PutCountedUtf8(Text text) {
